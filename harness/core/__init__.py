@@ -1,0 +1,1 @@
+"""Processes, waits, state and result models: what every other layer stands on."""

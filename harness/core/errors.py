@@ -1,0 +1,52 @@
+"""The harness's errors. Each kind maps to one exit status."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    GOOD = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    NO_VERDICT = 3
+    INTERRUPTED = 130
+
+
+class HarnessError(Exception):
+    exit_status = ExitStatus.NO_VERDICT
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing wrong with a file or a flag. `source` is the file's path or the flag."""
+
+    source: str
+    line: int | None
+    message: str
+    suggestion: str | None = None
+
+    def __str__(self) -> str:
+        place = self.source if self.line is None else f"{self.source}:{self.line}"
+        advice = f"\n  {self.suggestion}" if self.suggestion else ""
+        return f"{place}: {self.message}{advice}"
+
+
+class InputError(HarnessError):
+    """The user's files or flags are wrong. Carries every problem found, not just the first."""
+
+    exit_status = ExitStatus.BAD_INPUT
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(dict.fromkeys(problems))
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+class InfrastructureError(HarnessError):
+    """The machine, engine or cluster failed, so nothing is known about the stack."""
+
+
+class StackError(HarnessError):
+    """The GPU stack did not install or converge, although the cluster was healthy."""
+
+    exit_status = ExitStatus.FAILED

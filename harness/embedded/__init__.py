@@ -1,0 +1,1 @@
+"""What lets a machine with no GPU, engine or registry run the matrix."""
