@@ -1,0 +1,42 @@
+"""Scenario, cluster and values files as typed models, and the cells of a scenario."""
+
+from harness.spec.axes import (
+    ACCEPT_ENVVAR_UNPRIVILEGED,
+    ACCEPT_VOLUME_MOUNTS,
+    AXES,
+    DEFAULT,
+    Axes,
+)
+from harness.spec.cells import Cell, expand
+from harness.spec.cluster import ClusterSpec, Timeouts, load_cluster
+from harness.spec.document import find_cluster, find_scenario
+from harness.spec.helm_scalars import GO_BOOLEANS
+from harness.spec.known_issues import Break, KnownIssue
+from harness.spec.routes import Route
+from harness.spec.scenario import Scenario, load_scenario
+from harness.spec.values import Values, load_values
+from harness.spec.versions import without_v
+
+__all__ = [
+    "ACCEPT_ENVVAR_UNPRIVILEGED",
+    "ACCEPT_VOLUME_MOUNTS",
+    "AXES",
+    "DEFAULT",
+    "GO_BOOLEANS",
+    "Axes",
+    "Break",
+    "Cell",
+    "ClusterSpec",
+    "KnownIssue",
+    "Route",
+    "Scenario",
+    "Timeouts",
+    "Values",
+    "expand",
+    "find_cluster",
+    "find_scenario",
+    "load_cluster",
+    "load_scenario",
+    "load_values",
+    "without_v",
+]

@@ -1,0 +1,95 @@
+"""The cluster file: who makes the cluster, with which GPU and which stack."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from pydantic import Field
+
+from harness.core.errors import Problem
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS
+from harness.spec import cluster_fields, readers
+from harness.spec.document import open_document
+from harness.spec.routes import read_runtime_classes
+from harness.spec.text import expand_home
+from harness.spec.tree import FileModel, Model, Node
+from harness.spec.values import Values, read_values
+
+Gpu = Literal["real", "emulated"]
+Stack = Literal["nvidia", "stand-in"]
+
+MAX_EMULATED_GPUS = 16
+
+
+class Timeouts(Model):
+    """In seconds."""
+
+    provision: float = 300
+    install: float = 900
+    upgrade: float = 900
+    probe: float = 180
+    teardown: float = 120
+
+
+class ClusterSpec(FileModel):
+    provider: Literal["kind"]
+    gpu: Gpu
+    stack: Stack
+    workers: int = 0
+    node_image: str | None = None
+    gpus: int = 8
+    runtime_classes: tuple[str, ...] = (DEFAULT_RUNTIME_CLASS,)
+    values: Values = Field(default_factory=dict)
+    chart: str | None = None
+    image_archives: tuple[Path, ...] = ()
+    probe_image: str | None = None
+    timeouts: Timeouts = Timeouts()
+
+    def chart_for(self, version: str) -> str | None:
+        """An absolute path or an oci:// reference. None means the stack's own chart."""
+        return self.chart and self.chart.replace(cluster_fields.VERSION_PLACEHOLDER, version)
+
+
+_FIELDS: dict[str, readers.Reader[Any]] = {
+    "schema": readers.schema,
+    "provider": cluster_fields.read_provider,
+    "gpu": readers.one_of("gpu", get_args(Gpu)),
+    "stack": readers.one_of("stack", get_args(Stack)),
+    "workers": readers.whole_number("workers", 0),
+    "node_image": cluster_fields.read_image,
+    "gpus": readers.whole_number("gpus", 1, MAX_EMULATED_GPUS),
+    "runtime_classes": read_runtime_classes,
+    "values": read_values,
+    "chart": cluster_fields.read_chart,
+    "image_archives": readers.list_of(cluster_fields.read_archive),
+    "probe_image": cluster_fields.read_image,
+    "timeouts": readers.mapping_of(
+        "timeouts", dict.fromkeys(Timeouts.model_fields, cluster_fields.read_seconds)
+    ),
+}
+_REQUIRED = {"provider": "kind", "gpu": "emulated", "stack": "nvidia"}
+
+
+def load_cluster(path: Path) -> ClusterSpec:
+    path = expand_home(path)
+    problems: list[Problem] = []
+    root = open_document(path, problems)
+    fields = readers.read_fields(root, "the cluster file", _FIELDS, problems, _REQUIRED)
+    fields.pop("schema", None)
+    readers.raise_any([*problems, *_contradictions(root, fields.get("gpu"), fields.get("stack"))])
+    return ClusterSpec(path=path.absolute(), name=path.stem, **fields).read_from(root)
+
+
+def _contradictions(root: Node, gpu: Gpu | None, stack: Stack | None) -> Iterator[Problem]:
+    if gpu == "real" and stack == "stand-in":
+        yield root.nearest(["stack"]).problem(
+            "the stand-in cannot drive a real GPU", "Use `stack: nvidia` or `gpu: emulated`."
+        )
+    if gpu == "real" and readers.is_stated(root, "gpus"):
+        yield root.nearest(["gpus"]).problem(
+            "gpus counts emulated GPUs, but gpu is real", "Remove it, or use `gpu: emulated`."
+        )
+    if stack == "stand-in" and readers.is_stated(root, "chart"):
+        yield root.nearest(["chart"]).problem(
+            "the stand-in has its own chart", "Remove chart, or use `stack: nvidia`."
+        )

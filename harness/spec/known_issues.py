@@ -1,0 +1,89 @@
+"""Failures that a scenario expects, stated exactly enough that any other still fails."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from harness.core.errors import Problem
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, Ask, Symptom
+from harness.spec import readers
+from harness.spec.axes import Axes
+from harness.spec.matrix import Choices, matches
+from harness.spec.matrix_fields import AxisReaders, stray_values
+from harness.spec.routes import ROUTE_FIELDS
+from harness.spec.tree import Model, Node
+from harness.spec.versions import version_reader
+
+
+class Break(Model):
+    """One pod that breaks the contract. `at` is None for the last version on the path."""
+
+    ask: Ask
+    runtime_class: str = DEFAULT_RUNTIME_CLASS
+    symptom: Symptom
+    at: str | None = None
+    error: str | None = None
+
+    def version_on(self, axes: Axes) -> str:
+        return self.at or axes.operator[-1]
+
+
+class KnownIssue(Model):
+    name: str
+    link: str | None = None
+    when: Choices = Field(default_factory=dict)
+    breaks: tuple[Break, ...]
+
+    def applies_to(self, axes: Axes) -> bool:
+        return matches(self.when, axes)
+
+
+def read_known_issue(
+    node: Node, known_versions: Sequence[str], cells: Sequence[Axes] | None
+) -> KnownIssue:
+    """`cells` is None when the scenario has problems that leave them unknown."""
+    read_break = readers.mapping_of(
+        "a break",
+        {
+            **ROUTE_FIELDS,
+            "symptom": readers.one_of("a symptom", tuple(Symptom)),
+            "at": version_reader(known_versions),
+            "error": readers.text,
+        },
+        required={"ask": Ask.RESOURCE, "symptom": Symptom.NOT_STARTED},
+    )
+    problems: list[Problem] = []
+    field_readers: dict[str, readers.Reader[object]] = {
+        "name": readers.text,
+        "link": readers.text,
+        "when": AxisReaders(known_versions).selector,
+        "breaks": readers.list_of(lambda item: Break(**read_break(item))),
+    }
+    required = {"name": "no-nvidia-smi", "breaks": "[{ask: resource, symptom: device-only}]"}
+    fields = readers.read_fields(node, "a known issue", field_readers, problems, required)
+    if fields.get("breaks") == ():
+        problems.append(node.nearest(["breaks"]).problem("breaks is empty", "List what breaks."))
+    if cells and ("when" in fields or not readers.is_stated(node, "when")):
+        problems += _unreachable(node, fields.get("when", {}), fields.get("breaks", ()), cells)
+    readers.raise_any(problems)
+    return KnownIssue(**fields)
+
+
+def _unreachable(
+    node: Node, when: Choices, breaks: Sequence[Break], cells: Sequence[Axes]
+) -> list[Problem]:
+    present = {name: tuple(dict.fromkeys(getattr(cell, name) for cell in cells)) for name in when}
+    if strays := stray_values(node.nearest(["when"]), when, present, "this known issue"):
+        return strays
+    versions = dict.fromkeys(v for cell in cells if matches(when, cell) for v in cell.operator)
+    if not versions:
+        suggestion = "No cell has all of these values together. Correct them, or include one."
+        return [node.nearest(["when"]).problem("this known issue matches no cell", suggestion)]
+    return [
+        item.nearest(["at"]).problem(
+            f"{each.at} is on the path of no cell that this known issue matches",
+            f"Use one of: {', '.join(list(versions)[:10])}.",
+        )
+        for each, item in zip(breaks, readers.items(node.nearest(["breaks"])), strict=False)
+        if each.at and each.at not in versions
+    ]

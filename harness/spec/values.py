@@ -1,0 +1,134 @@
+"""Helm values, inline or in a file of their own."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.core.errors import Problem
+from harness.spec.axes import ACCEPT_ENVVAR_UNPRIVILEGED, ACCEPT_VOLUME_MOUNTS
+from harness.spec.helm_scalars import GO_BOOLEANS, YAML_BOOLEANS, helm_scalar
+from harness.spec.parsing import parse
+from harness.spec.readers import collect, path_beside_file, raise_any
+from harness.spec.text import expand_home, read_text, why_unreadable
+from harness.spec.tree import Node
+
+Values = dict[str, Any]
+
+_HELM_GET_HEADER = re.compile(r"^(USER-SUPPLIED|COMPUTED) VALUES:[ \t]*$", re.MULTILINE)
+_TEXT_KEYS = ("version", "tag")
+_ENV_EXAMPLE = "Write a list of entries such as `- {name: NAME, value: text}`."
+
+
+def load_values(path: Path) -> Values:
+    problems: list[Problem] = []
+    values: Values = {}
+    tree = _parse_file(expand_home(path), problems)
+    with collect(problems):
+        values = read_values(tree)
+    raise_any(problems)
+    return values
+
+
+def with_values_file(root: Node, problems: list[Problem]) -> Node:
+    """Where `values` is a path, puts that file's tree in its place."""
+    if not isinstance(root.value, dict) or (stated := root.child("values")) is None:
+        return root
+    if not isinstance(stated.value, str):
+        return root
+    tree = replace(stated, value=None)
+    with collect(problems):
+        path = path_beside_file(stated)
+        if reason := why_unreadable(path):
+            suggestion = "Give a mapping, or the path of a values file relative to this file."
+            raise stated.error(f"the values file {path} {reason}", suggestion)
+        tree = _parse_file(path, problems)
+    return replace(root, value=root.value | {"values": tree})
+
+
+def read_values(node: Node) -> Values:
+    if node.value is None:
+        return {}
+    if not isinstance(node.value, dict):
+        message = f"Helm values must be a mapping, but this is {node.describe()}"
+        raise node.error(message, "Write `key: value` pairs, as in the chart's values.yaml.")
+    problems = list(_unreadable_settings(node))
+    values: Values = _convert(node, "", problems)
+    raise_any(problems)
+    return values
+
+
+def _parse_file(path: Path, problems: list[Problem]) -> Node:
+    return parse(_HELM_GET_HEADER.sub("", read_text(path), count=1), str(path), problems)
+
+
+def _convert(node: Node, key: str, problems: list[Problem]) -> Any:
+    if isinstance(node.value, dict):
+        return {name: _convert(child, name, problems) for name, child in node.value.items()}
+    if isinstance(node.value, list):
+        entries = _env_entries(node.value, problems) if key == "env" else node.value
+        return [_convert(item, "", problems) for item in entries]
+    if node.value is not None and key not in _TEXT_KEYS:
+        with collect(problems):
+            return helm_scalar(node)
+    return node.value
+
+
+def _env_entries(entries: list[Node], problems: list[Problem]) -> Iterator[Node]:
+    """Kubernetes wants text for a name and a value, so both are taken as written."""
+    first_lines: dict[str, int] = {}
+    for entry in entries:
+        fields = dict(entry.value) if isinstance(entry.value, dict) else {}
+        name = fields["name"].value if "name" in fields else None
+        if not isinstance(name, str):
+            problems.append(entry.problem("this env entry has no name", _ENV_EXAMPLE))
+            continue
+        if name in first_lines:
+            message = f"duplicate env name {name}, first on line {first_lines[name]}"
+            problems.append(entry.problem(message, "Remove one."))
+        first_lines.setdefault(name, entry.line)
+        if "value" in fields and isinstance(fields["value"].value, list | dict):
+            message = f"the value of {name} must be text, but is {fields['value'].describe()}"
+            problems.append(fields["value"].problem(message, "Put it in quotes."))
+        as_text = {
+            key: replace(fields[key], quoted=True) for key in fields.keys() & {"name", "value"}
+        }
+        yield replace(entry, value=fields | as_text)
+
+
+def _unreadable_settings(root: Node) -> Iterator[Problem]:
+    """Axes are merged into these settings and the contract reads them, so their form matters."""
+    for component in ("cdi", "toolkit", "devicePlugin"):
+        section = root.child(component)
+        if section is None or section.value is None:
+            continue
+        if not isinstance(section.value, dict):
+            message = f"{component} must be a mapping, but is {section.describe()}"
+            yield section.problem(message, f"Write, for example, `{component}: {{enabled: true}}`.")
+            continue
+        env = section.value.get("env")
+        if env and isinstance(env.value, str | dict):
+            yield env.problem(f"{component}.env is {env.describe()}, not a list", _ENV_EXAMPLE)
+        elif env and component == "toolkit":
+            yield from _unreadable_flags(env)
+        enabled = section.value.get("enabled")
+        if enabled and enabled.value is not None and not _is_boolean(enabled):
+            message = f"{component}.enabled cannot be {enabled.describe()}"
+            yield enabled.problem(message, "Use true or false.")
+
+
+def _is_boolean(node: Node) -> bool:
+    if node.quoted:
+        return str(node.value) in GO_BOOLEANS.keys() & YAML_BOOLEANS.keys()
+    return str(node.value) in YAML_BOOLEANS
+
+
+def _unreadable_flags(env: Node) -> Iterator[Problem]:
+    for flag in (ACCEPT_VOLUME_MOUNTS, ACCEPT_ENVVAR_UNPRIVILEGED):
+        entry = env.child(flag)
+        if entry and isinstance(entry.value, dict):
+            value = entry.value.get("value", replace(entry, value=None))
+            if str(value.value) not in GO_BOOLEANS:
+                message = f"the toolkit cannot read {value.describe()} as a boolean for {flag}"
+                yield value.problem(message, 'Write `value: "true"` or `value: "false"`.')
