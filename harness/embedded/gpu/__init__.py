@@ -1,0 +1,34 @@
+"""The emulated GPU: an NVML library, `nvidia-smi` and device nodes, in one installer."""
+
+from pathlib import Path
+
+from harness.embedded.gpu.binaries import DRIVER_VERSION, MAX_GPUS
+from harness.embedded.gpu.installer import build_installer
+
+__all__ = [
+    "DRIVER_VERSION",
+    "MAX_GPUS",
+    "NVIDIA_VALUES",
+    "SUBSTITUTED",
+    "SWITCHED_OFF",
+    "build_installer",
+]
+
+NVIDIA_VALUES = Path(__file__).with_name("nvidia-values.yaml")
+
+# What a result for NVIDIA's stack on this GPU says nothing about.
+SUBSTITUTED = (
+    "driver libraries and nvidia-smi",
+    "nvidia-container-cli (legacy mode)",
+    "the nvidia line of /proc/modules",
+)
+SWITCHED_OFF = (
+    "driver container",
+    "Node Feature Discovery",
+    "GPU Feature Discovery",
+    "DCGM exporter",
+    "MIG manager",
+    "CUDA validation workload",
+    "the toolkit's device node creation",
+    "the validator's /dev/char links",
+)

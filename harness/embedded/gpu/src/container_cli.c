@@ -1,0 +1,115 @@
+/* Stands in for `nvidia-container-cli configure`, which needs the kernel module's /proc files.
+ * NVIDIA's own prestart hook chooses the devices and calls it. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "container.h"
+#include "inventory.h"
+
+MARK_THIS_FILE;
+
+void fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("nvidia-container-cli: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(1);
+}
+
+void require(bool succeeded, const char *step, const char *subject) {
+    if (!succeeded)
+        fail("container error: %s failed: %s: %s", step, subject, strerror(errno));
+}
+
+static char *option_value(char *argument, const char *prefix) {
+    return strncmp(argument, prefix, strlen(prefix)) == 0 ? argument + strlen(prefix) : NULL;
+}
+
+static void choose_gpus(const struct inventory *inventory, char *ids, bool chosen[MAX_GPUS]) {
+    for (char *id = strtok(ids, ","); id; id = strtok(NULL, ",")) {
+        if (!strcasecmp(id, "all")) {
+            memset(chosen, true, inventory->count);
+            return;
+        }
+        int index = find_gpu(inventory, id);
+        if (index < 0)
+            fail("device error: %s: unknown device", id);
+        chosen[index] = true;
+    }
+}
+
+static void add_device(struct injection *injection, const char *suffix) {
+    snprintf(injection->devices[injection->device_count++], sizeof injection->devices[0],
+             "/dev/nvidia%s", suffix);
+}
+
+static void add_gpus(struct injection *injection, const struct inventory *inventory,
+                     const bool chosen[MAX_GPUS]) {
+    for (unsigned index = 0; index < inventory->count; index++) {
+        char minor[16];
+        snprintf(minor, sizeof minor, "%u", inventory->gpus[index].minor);
+        if (chosen[index])
+            add_device(injection, minor);
+    }
+}
+
+static void load_inventory(struct inventory *inventory) {
+    if (take_inventory(inventory) == NVML_SUCCESS)
+        return;
+    char reason[256];
+    snprintf(reason, sizeof reason, "%s", inventory->error);
+    for (char *letter = reason; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    fail("initialization error: nvml error: %s", reason);
+}
+
+int main(int argc, char **argv) {
+    static struct inventory inventory;
+    static struct injection injection;
+    bool chosen[MAX_GPUS] = {false}, configure = false, display = false, cgroups = true;
+    load_inventory(&inventory);
+
+    /* The other options tune steps that an emulated GPU has no use for, and vary by release. */
+    for (int position = 1; position < argc; position++) {
+        char *argument = argv[position], *value;
+        if ((value = option_value(argument, "--device=")))
+            choose_gpus(&inventory, value, chosen);
+        else if ((value = option_value(argument, "--pid=")))
+            injection.pid = atoi(value);
+        else if (!strcmp(argument, "--utility"))
+            injection.utility = true;
+        else if (!strcmp(argument, "--compute"))
+            injection.compute = true;
+        else if (!strcmp(argument, "--display"))
+            display = true;
+        else if (!strcmp(argument, "--no-cgroups"))
+            cgroups = false;
+        else if (!strcmp(argument, "configure"))
+            configure = true;
+        else if (argument[0] == '/')
+            injection.rootfs = argument;
+    }
+    if (!configure || injection.pid <= 0 || !injection.rootfs)
+        fail("the " MARK " supports only: configure [OPTION...] --pid=PID /ROOTFS");
+
+    add_device(&injection, "ctl");
+    if (injection.compute) {
+        add_device(&injection, "-uvm");
+        add_device(&injection, "-uvm-tools");
+    }
+    if (display)
+        add_device(&injection, "-modeset");
+    add_gpus(&injection, &inventory, chosen);
+
+    if (cgroups)
+        allow_devices(&injection);
+    mount_driver(&injection);
+    return 0;
+}

@@ -1,0 +1,100 @@
+import platform
+
+import pytest
+
+from harness.embedded.gpu import DRIVER_VERSION, MAX_GPUS
+
+LIBRARIES = f"/usr/lib/{platform.machine()}-linux-gnu"
+LISTING = "ls -lARi --full-time /usr /etc /dev"
+UUIDS = "nvidia-smi --query-gpu=uuid --format=csv,noheader"
+
+
+def test_installs_libraries_and_device_nodes(bare_node):
+    assert bare_node.run("installer --gpus 2")[-1] == "changed"
+
+    assert set(bare_node.run("stat -c '%n %a %F' /dev/nvidia*")) == {
+        f"/dev/nvidia{suffix} 666 character special file"
+        for suffix in ("0", "1", "ctl", "-uvm", "-uvm-tools", "-modeset")
+    }
+    for name in ("libnvidia-ml", "libcuda"):
+        [cached] = bare_node.run(f"ldconfig -p | sed -n 's/.*{name}.so.1 .*=> //p'")
+        assert bare_node.run(f"readlink -f {cached}") == [f"{LIBRARIES}/{name}.so.{DRIVER_VERSION}"]
+    assert not bare_node.path("/usr/local/bin/cat").exists()
+
+
+def test_second_run_touches_nothing(gpu_node):
+    before = gpu_node.run(LISTING)
+    assert gpu_node.run("installer --gpus 3 --nvidia-stack") == ["unchanged"]
+    assert gpu_node.run(LISTING) == before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "rm /usr/bin/nvidia-smi",
+        "chmod 644 /usr/bin/nvidia-smi",
+        f"rm {LIBRARIES}/libnvidia-ml.so.1",
+        f"echo torn >{LIBRARIES}/libnvidia-ml.so.{DRIVER_VERSION}",
+        f"mv {LIBRARIES}/libcuda.so.{DRIVER_VERSION} {LIBRARIES}/libcuda.so.1.2.3",
+        "rm /etc/ld.so.cache",
+        "rm /dev/nvidia1",
+        "chmod 600 /dev/nvidiactl",
+        "rm /dev/nvidia-uvm; mknod -m 666 /dev/nvidia-uvm c 195 9",
+        "rm /dev/char/195:0",
+        "rm /usr/local/bin/cat",
+    ],
+)
+def test_repairs(gpu_node, damage):
+    state = f"{UUIDS}; ldconfig -p; stat -c '%N %a %t:%T' /dev/nv* /dev/char/* /usr/local/bin/*"
+    before = gpu_node.run(state)
+    gpu_node.run(damage)
+    assert gpu_node.run("installer --gpus 3 --nvidia-stack")[-1] == "changed"
+    assert gpu_node.run(state) == before
+
+
+def test_removes_what_is_no_longer_wanted(gpu_node):
+    gpu_node.run("mkdir /dev/nvidia-caps; mknod /dev/nvidia-caps/nvidia-cap1 c 195 100")
+    assert gpu_node.run("installer --gpus 1")[-1] == "changed"
+    assert gpu_node.run("ls -d /dev/nvidia[0-9]* /dev/nvidia*c*") == [
+        "/dev/nvidia0",
+        "/dev/nvidiactl",
+    ]
+    assert gpu_node.run("ls /usr/local/bin") == []
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "/usr/bin/nvidia-smi",
+        f"{LIBRARIES}/libnvidia-ml.so.550.163.01",
+        "/usr/lib64/libcuda.so.1",
+        "/usr/local/bin/nvidia-container-cli",
+    ],
+)
+def test_refuses_to_replace_other_files(bare_node, file):
+    bare_node.path(file).parent.mkdir(parents=True, exist_ok=True)
+    bare_node.path(file).write_text("the real thing")
+    bare_node.run("mknod /dev/nvidia7 c 195 7")
+    before = bare_node.run(LISTING)
+
+    result = bare_node.attempt("installer --gpus 1 --nvidia-stack")
+
+    assert result.returncode == 1
+    assert file in result.stderr
+    assert bare_node.run(LISTING) == before
+
+
+@pytest.mark.parametrize(
+    "arguments", ["", "--gpus", "--gpus 0", "--gpus two", f"--gpus {MAX_GPUS + 1}", "--gpus 1 -x"]
+)
+def test_rejects_bad_arguments(bare_node, arguments):
+    result = bare_node.attempt(f"installer {arguments}")
+    assert (result.returncode, result.stderr[:6]) == (2, "usage:")
+
+
+def test_uuids_follow_the_node_name(boot_node):
+    first, again, other = (
+        boot_node(name).run(f"installer --gpus 2 >/dev/null; {UUIDS}") for name in "aab"
+    )
+    assert first == again
+    assert len({*first, *other}) == 4
