@@ -46,9 +46,9 @@ _VALUES = {
     r"validator\.image": '"gpu-operator(-validator)?"',
     r"toolkit\.image": '"container-toolkit"',
     r"toolkit\.installDir": f'"{_PATH}"',
-    r"toolkit\.version": "|".join(sorted({f'"{r.toolkit_tag}"' for r in RELEASES.values()})),
+    r"toolkit\.version": "|".join(sorted({f'"{tag}"' for tag, _ in RELEASES.values()})),
     r"devicePlugin\.image": '"k8s-device-plugin"',
-    r"devicePlugin\.version": "|".join(sorted({f'"{r.plugin_tag}"' for r in RELEASES.values()})),
+    r"devicePlugin\.version": "|".join(sorted({f'"{tag}"' for _, tag in RELEASES.values()})),
 }
 # Pattern of an env list's path and a variable's name: pattern of its value.
 _ENV = {
@@ -100,9 +100,8 @@ def _check(path: tuple[str, ...], value: Any, rules: dict[str, str]) -> Iterator
 
 
 def _check_env(path: tuple[str, ...], entries: Any) -> Iterator[Refusal]:
-    if not isinstance(entries, list) or not all(
-        isinstance(entry, Mapping) and "name" in entry for entry in entries
-    ):
+    is_list = isinstance(entries, list)
+    if not is_list or not all(isinstance(entry, Mapping) and "name" in entry for entry in entries):
         yield Refusal(path, "env must be a list of entries with a name and a value")
         return
     for entry in entries:

@@ -1,8 +1,9 @@
 """The modelled releases, and the chart defaults of each."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 Json = dict[str, Any]
+Ordinal = tuple[int, ...]
 
 REPOSITORY = "gpu-harness.invalid/stand-in"
 PLUGIN_ENV = {
@@ -13,27 +14,21 @@ PLUGIN_ENV = {
     "NVIDIA_VISIBLE_DEVICES": "all",
     "NVIDIA_DRIVER_CAPABILITIES": "all",
 }
-
-
-class Release(NamedTuple):
-    toolkit_tag: str
-    plugin_tag: str
-
-
+# Operator release: its toolkit and device plugin tags.
 RELEASES = {
-    "24.9.2": Release("v1.17.4-ubuntu20.04", "v0.17.0"),
-    "25.3.0": Release("v1.17.5-ubuntu20.04", "v0.17.1"),
-    "25.3.1": Release("v1.17.8-ubuntu20.04", "v0.17.2"),
-    "25.3.2": Release("v1.17.8-ubuntu20.04", "v0.17.3"),
-    "25.3.3": Release("v1.17.8-ubuntu20.04", "v0.17.4"),
-    "25.3.4": Release("v1.17.8-ubuntu20.04", "v0.17.4"),
-    "25.10.0": Release("v1.18.0", "v0.18.0"),
-    "25.10.1": Release("v1.18.1", "v0.18.1"),
-    "26.3.0": Release("v1.19.0", "v0.19.0"),
-    "26.3.1": Release("v1.19.0", "v0.19.0"),
-    "26.3.2": Release("v1.19.1", "v0.19.2"),
-    "26.3.3": Release("v1.19.1", "v0.19.3"),
-    "26.7.0": Release("v1.20.0", "v0.20.0"),
+    "24.9.2": ("v1.17.4-ubuntu20.04", "v0.17.0"),
+    "25.3.0": ("v1.17.5-ubuntu20.04", "v0.17.1"),
+    "25.3.1": ("v1.17.8-ubuntu20.04", "v0.17.2"),
+    "25.3.2": ("v1.17.8-ubuntu20.04", "v0.17.3"),
+    "25.3.3": ("v1.17.8-ubuntu20.04", "v0.17.4"),
+    "25.3.4": ("v1.17.8-ubuntu20.04", "v0.17.4"),
+    "25.10.0": ("v1.18.0", "v0.18.0"),
+    "25.10.1": ("v1.18.1", "v0.18.1"),
+    "26.3.0": ("v1.19.0", "v0.19.0"),
+    "26.3.1": ("v1.19.0", "v0.19.0"),
+    "26.3.2": ("v1.19.1", "v0.19.2"),
+    "26.3.3": ("v1.19.1", "v0.19.3"),
+    "26.7.0": ("v1.20.0", "v0.20.0"),
 }
 
 
@@ -42,7 +37,7 @@ def versions() -> list[str]:
     return list(RELEASES)
 
 
-def ordinal(tag: str) -> tuple[int, ...]:
+def ordinal(tag: str) -> Ordinal:
     """``v1.17.8-ubuntu20.04`` as ``(1, 17, 8)``."""
     return tuple(int(part) for part in tag.removeprefix("v").partition("-")[0].split("."))
 
@@ -80,6 +75,6 @@ def image_references() -> list[str]:
     references = set()
     for version in RELEASES:
         values = default_values(version)
-        for part in map(values.__getitem__, ("operator", "toolkit", "devicePlugin", "validator")):
+        for part in (values[key] for key in ("operator", "toolkit", "devicePlugin", "validator")):
             references.add(f"{REPOSITORY}/{part['image']}:{part.get('version', f'v{version}')}")
     return sorted(references)

@@ -26,9 +26,6 @@ spec:
                   properties:
                     env:
                       type: array
-                      items:
-                        type: object
-                        required: [name]
-                        properties: {name: {type: string}, value: {type: string}}
+                      items: {type: object, properties: {name: {type: string}, value: {type: string}}}
                 devicePlugin: *operand
                 validator: *operand

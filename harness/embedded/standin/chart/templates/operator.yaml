@@ -19,5 +19,5 @@ spec:
         - name: gpu-operator
           image: {{ include "repository" . }}/gpu-operator:{{ .Chart.AppVersion }}
           imagePullPolicy: IfNotPresent
-          command: [python3, -um, standin.controller]
+          command: [python3, -um, standin, controller]
           args: [{{ trimPrefix "v" .Chart.AppVersion | quote }}, {{ .Release.Namespace | quote }}]

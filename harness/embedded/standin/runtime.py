@@ -1,0 +1,83 @@
+"""The OCI runtime wrapper's work: edits a bundle's config.json before runc creates it."""
+
+import json
+import sys
+import tomllib
+from pathlib import Path
+
+from . import cdi
+from .device_requests import container_env, is_qualified, requested
+from .driver import Driver, Gpus
+from .releases import Json, Ordinal, ordinal
+
+CONFIG = ".config/nvidia-container-runtime/config.toml"
+_JUST_IN_TIME = "runtime.nvidia.com/gpu"
+
+
+def modify(oci: Json, config: Json, forced_mode: str, toolkit: Ordinal) -> None:
+    """Give the container what it asks for. ``LookupError`` or ``OSError`` stops its start."""
+    settings, hook = config["nvidia-container-runtime"], config["nvidia-ctk"]["path"]
+    root = Path(config["nvidia-container-cli"]["root"])
+    mode, names = requested(oci, config, forced_mode or settings["mode"], toolkit)
+    if not names:
+        return
+    if mode == "legacy":
+        edits = _legacy_edits(names, container_env(oci), Driver(root), hook)
+    else:
+        kind = _JUST_IN_TIME if mode == "jit-cdi" else settings["modes"]["cdi"]["default-kind"]
+        names = [name or "none" for name in names] if toolkit >= (1, 19) else names
+        names = [name if is_qualified(name) else f"{kind}={name}" for name in names]
+        edits = _generated_edits(names, Driver(root), hook, toolkit)
+        edits = edits or cdi.resolve(names, settings["modes"]["cdi"]["spec-dirs"])
+    for edit in edits:
+        cdi.apply(edit, oci, root)
+
+
+def _legacy_edits(names: list[str], env: dict[str, str], driver: Driver, hook: str) -> list[Json]:
+    try:
+        devices = _device_paths([name for name in names if name], driver.gpus())
+    except KeyError as error:
+        problem = f"device error: {error.args[0]}: unknown device"
+        raise LookupError(f"nvidia-container-cli: {problem}") from error
+    capabilities = (env.get("NVIDIA_DRIVER_CAPABILITIES") or "all").split(",")
+    utility, compute = (bool({"all", name} & {*capabilities}) for name in ("utility", "compute"))
+    libraries = [p for p in driver.libraries() if (utility if "libnvidia-ml" in p else compute)]
+    files = cdi.file_edits(libraries, driver.programs() if utility else [], hook)
+    return [files, cdi.device_edits(driver.control_devices() + devices)]
+
+
+def _generated_edits(names: list[str], driver: Driver, hook: str, toolkit: Ordinal) -> list[Json]:
+    """Empty where the names must be looked up in the spec files instead."""
+    if not all(name.startswith(f"{_JUST_IN_TIME}=") for name in names):
+        return []
+    # 1.18 drops the empty name that stands for `none`, and takes no names to mean all.
+    wanted = [name.partition("=")[2] for name in names if not name.endswith("=")] or ["all"]
+    try:
+        devices = _device_paths([name for name in wanted if name != "none"], driver.gpus())
+    except KeyError as error:
+        if toolkit < (1, 19):
+            return []
+        problem = f'identifier is not a valid UUID or index: "{error.args[0]}"'
+        raise LookupError(f"failed to create the automatic CDI modifier: {problem}") from error
+    return [cdi.common_edits(driver, hook), cdi.device_edits(devices)]
+
+
+def _device_paths(names: list[str], gpus: Gpus) -> list[str]:
+    minors = {name: minor for minor, uuid in gpus.items() for name in (uuid, str(minor))}
+    chosen = list(gpus) if "all" in names else [minors[name] for name in names]
+    return [f"/dev/nvidia{minor}" for minor in chosen]
+
+
+def main(directory: str, toolkit_tag: str, forced_mode: str, bundle: str, log: str) -> None:
+    spec = Path(bundle, "config.json")
+    try:
+        oci = json.loads(spec.read_text())
+        config = tomllib.loads(Path(directory, CONFIG).read_text())
+        modify(oci, config, forced_mode, ordinal(toolkit_tag))
+        spec.write_text(json.dumps(oci))
+    except (LookupError, OSError) as error:
+        message = f"could not apply required modification to OCI specification: {error}"
+        if log:  # containerd takes a pod's start error from runc's log, not from stderr.
+            with Path(log).open("a") as stream:
+                print(json.dumps({"level": "error", "msg": message}), file=stream)
+        sys.exit(message)
