@@ -1,0 +1,49 @@
+"""Writes and locks that survive an interrupt or a second process."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from harness.core.waits import Deadline, NotYet, wait_for
+
+log = logging.getLogger(__name__)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Readers see the old content or the new, even if the disk fills up half-way."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def locked(path: Path, purpose: str, seconds: float) -> Iterator[None]:
+    """Hold a lock that the kernel frees if this process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path)
+
+    def acquire() -> None:
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise NotYet(f"another process holds {path}") from None
+
+    try:
+        acquire()
+    except NotYet:
+        log.info("waiting for another run to finish %s", purpose)
+        wait_for(f"another run to finish {purpose}", acquire, Deadline(seconds))
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,87 @@
+"""Runs a program with a deadline, and leaves none of its processes behind."""
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.core.errors import InfrastructureError
+
+Argv = Sequence[str | Path]
+
+_SHOWN_LINES = 15
+_DRAIN_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Completed:
+    argv: tuple[str, ...]
+    returncode: int
+    stdout: str
+    stderr: str
+
+
+class CommandError(InfrastructureError):
+    """A program failed or ran out of time. Keeps its arguments and output."""
+
+    def __init__(self, result: Completed, what_happened: str) -> None:
+        self.result = result
+        lines = (result.stdout.splitlines() + result.stderr.splitlines())[-_SHOWN_LINES:]
+        output = "".join(f"\n  {line[:400]}" for line in lines)
+        super().__init__(f"`{shlex.join(result.argv)[:300]}` {what_happened}{output}")
+
+
+def run(
+    argv: Argv,
+    *,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    stdin: Path | None = None,
+    cwd: Path | None = None,
+    check: bool = True,
+) -> Completed:
+    """Run `argv` without a shell. `env` is added to this process's environment."""
+    words = tuple(map(str, argv))
+    with (stdin or Path(os.devnull)).open("rb") as source:
+        try:
+            child = subprocess.Popen(
+                words,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={**os.environ, **(env or {})},
+                cwd=cwd,
+                # Its own group: Ctrl-C reaches only us, and one kill takes all its children.
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise InfrastructureError(f"cannot start {words[0]}: {error.strerror}") from error
+    try:
+        stdout, stderr = child.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired as late:
+        _kill(child)
+        partial = Completed(words, -signal.SIGKILL, _text(late.stdout), _text(late.stderr))
+        raise CommandError(partial, f"did not finish in {timeout:.0f} s") from None
+    except BaseException:
+        _kill(child)
+        raise
+    result = Completed(words, child.returncode, _text(stdout), _text(stderr))
+    if check and result.returncode:
+        raise CommandError(result, f"exited with status {result.returncode}")
+    return result
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    # A daemonized grandchild can hold the pipes open for ever.
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        child.communicate(timeout=_DRAIN_SECONDS)
+
+
+def _text(output: bytes | None) -> str:
+    return (output or b"").decode(errors="replace")
