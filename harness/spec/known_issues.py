@@ -8,7 +8,7 @@ from harness.core.errors import Problem
 from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, Ask, Symptom
 from harness.spec import readers
 from harness.spec.axes import Axes
-from harness.spec.matrix import Choices, matches
+from harness.spec.matrix import CellIndex, Choices, matches
 from harness.spec.matrix_fields import AxisReaders, stray_values
 from harness.spec.routes import ROUTE_FIELDS
 from harness.spec.tree import Model, Node
@@ -39,7 +39,7 @@ class KnownIssue(Model):
 
 
 def read_known_issue(
-    node: Node, known_versions: Sequence[str], cells: Sequence[Axes] | None
+    node: Node, known_versions: Sequence[str], cells: CellIndex | None
 ) -> KnownIssue:
     """`cells` is None when the scenario has problems that leave them unknown."""
     read_break = readers.mapping_of(
@@ -70,12 +70,11 @@ def read_known_issue(
 
 
 def _unreachable(
-    node: Node, when: Choices, breaks: Sequence[Break], cells: Sequence[Axes]
+    node: Node, when: Choices, breaks: Sequence[Break], cells: CellIndex
 ) -> list[Problem]:
-    present = {name: tuple(dict.fromkeys(getattr(cell, name) for cell in cells)) for name in when}
-    if strays := stray_values(node.nearest(["when"]), when, present, "this known issue"):
+    if strays := stray_values(node.nearest(["when"]), when, cells.present, "this known issue"):
         return strays
-    versions = dict.fromkeys(v for cell in cells if matches(when, cell) for v in cell.operator)
+    versions = dict.fromkeys(v for cell in cells.matching(when) for v in cell.operator)
     if not versions:
         suggestion = "No cell has all of these values together. Correct them, or include one."
         return [node.nearest(["when"]).problem("this known issue matches no cell", suggestion)]

@@ -1,25 +1,47 @@
 """The points of a matrix: its product or a pairwise cover, less the excludes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import combinations, product
 from math import prod
 from operator import and_
-from typing import Any, Literal
+from typing import Literal
 
-import covertable
-
-from harness.spec.axes import Axes, AxisValue
+from harness.spec.axes import AXES, Axes, AxisValue
 from harness.spec.limits import MAX_CELLS, MAX_PAIRS
+from harness.spec.pairwise import Row, cover
 
 Strategy = Literal["product", "pairwise"]
 # The values of each axis: all that a matrix runs, or any that a selector matches.
 Choices = Mapping[str, tuple[AxisValue, ...]]
-_Row = tuple[AxisValue, ...]
 
 
 def matches(selector: Choices, axes: Axes) -> bool:
     return all(getattr(axes, name) in values for name, values in selector.items())
+
+
+class CellIndex:
+    """Finds the cells that a selector matches without visiting the rest."""
+
+    def __init__(self, cells: Sequence[Axes]) -> None:
+        self._cells = cells
+        self._positions: dict[str, dict[AxisValue, set[int]]] = {name: {} for name in AXES}
+        for position, cell in enumerate(cells):
+            for name, by_value in self._positions.items():
+                by_value.setdefault(getattr(cell, name), set()).add(position)
+
+    @property
+    def present(self) -> Mapping[str, Collection[AxisValue]]:
+        return self._positions
+
+    def matching(self, selector: Choices) -> list[Axes]:
+        by_axis = [
+            set().union(*(self._positions[name].get(value, ()) for value in values))
+            for name, values in selector.items()
+        ]
+        if not by_axis:
+            return list(self._cells)
+        return [self._cells[position] for position in sorted(set.intersection(*by_axis))]
 
 
 def why_too_large(matrix: Choices, strategy: Strategy, included: int) -> str | None:
@@ -41,12 +63,17 @@ def points(matrix: Choices, exclude: Sequence[Choices], strategy: Strategy) -> l
     """In the order of the product, the last axis changing fastest."""
     if not matrix:
         return []
-    excluded = _Excluded(matrix, exclude)
+    is_allowed = _Excludes(matrix, exclude).allow
+    sizes = [len(values) for values in matrix.values()]
+    rows: Iterable[Row]
     if _is_thinned(matrix, strategy):
-        rows = _pairwise(matrix, excluded)
+        rows = cover(sizes, is_allowed)
     else:
-        rows = (row for row in product(*matrix.values()) if row not in excluded)
-    return [Axes.model_validate(dict(zip(matrix, row, strict=True))) for row in rows]
+        rows = filter(is_allowed, product(*map(range, sizes)))
+    return [
+        Axes.model_validate({name: matrix[name][at] for name, at in zip(matrix, row, strict=True)})
+        for row in rows
+    ]
 
 
 def _is_thinned(matrix: Choices, strategy: Strategy) -> bool:
@@ -54,32 +81,18 @@ def _is_thinned(matrix: Choices, strategy: Strategy) -> bool:
     return strategy == "pairwise" and sum(len(values) > 1 for values in matrix.values()) > 2
 
 
-class _Excluded:
+class _Excludes:
     """Gives each exclude one bit, so that a row is tested against all of them at once."""
 
     def __init__(self, matrix: Choices, exclude: Sequence[Choices]) -> None:
-        self._masks: list[dict[AxisValue, int]] = []
+        self._masks: list[list[int]] = []
         for name, values in matrix.items():
             silent = sum(1 << bit for bit, rule in enumerate(exclude) if name not in rule)
             masks = dict.fromkeys(values, silent)
             for bit, rule in enumerate(exclude):
                 for value in rule.get(name, ()):
                     masks[value] = masks.get(value, 0) | 1 << bit
-            self._masks.append(masks)
+            self._masks.append([masks[value] for value in values])
 
-    def __contains__(self, row: _Row) -> bool:
-        return bool(reduce(and_, map(dict.__getitem__, self._masks, row)))
-
-
-def _pairwise(matrix: Choices, excluded: _Excluded) -> Iterator[_Row]:
-    def row_at(positions: Mapping[str, int]) -> _Row:
-        return tuple(values[positions[name]] for name, values in matrix.items())
-
-    allowed: dict[str, Any] = {
-        "operator": "fn",
-        "requires": list(matrix),
-        "evaluate": lambda positions: row_at(positions) not in excluded,
-    }
-    factors = {name: list(range(len(values))) for name, values in matrix.items()}
-    cover = covertable.make(factors, constraints=[allowed])
-    return map(row_at, sorted(cover, key=lambda positions: [positions[name] for name in matrix]))
+    def allow(self, row: Row) -> bool:
+        return not reduce(and_, map(list.__getitem__, self._masks, row))

@@ -1,6 +1,7 @@
 """Readers for the fields that are made of axes: matrix, exclude, include and when."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from harness.core.errors import Problem
@@ -55,12 +56,14 @@ class AxisReaders:
         return read
 
 
-def stray_values(node: Node, selector: Choices, present: Choices, what: str) -> list[Problem]:
+def stray_values(
+    node: Node, selector: Choices, present: Mapping[str, Collection[AxisValue]], what: str
+) -> list[Problem]:
     """A value that no cell has is most likely a typo."""
     return [
         node.nearest([name]).problem(
             f"{what} names {name}: {spell(value)}, which matches no cell",
-            f"Remove it, or use one of: {', '.join(map(spell, present[name][:10]))}."
+            f"Remove it, or use one of: {', '.join(map(spell, islice(present[name], 10)))}."
             if present.get(name)
             else "Remove it.",
         )

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,7 +46,8 @@ def text(node: Node) -> str:
 
 def one_of(what: str, words: Collection[Word]) -> Reader[Word]:
     def read(node: Node) -> Word:
-        written = node.value.strip().lower() if isinstance(node.value, str) else ""
+        typed = node.value if isinstance(node.value, str) else ""
+        written = unicodedata.normalize("NFKC", typed).strip().lower()
         for word in words:
             if word == written:
                 return word

@@ -13,7 +13,7 @@ from harness.spec import readers
 from harness.spec.axes import Axes
 from harness.spec.document import open_document
 from harness.spec.known_issues import KnownIssue, read_known_issue
-from harness.spec.matrix import Choices, Strategy, points, why_too_large
+from harness.spec.matrix import CellIndex, Choices, Strategy, points, why_too_large
 from harness.spec.matrix_fields import AxisReaders
 from harness.spec.routes import Route, read_route, read_runtime_classes
 from harness.spec.text import expand_home
@@ -98,7 +98,7 @@ def _read_later(node: Node) -> Node:
     return node
 
 
-def _cells(root: Node, fields: dict[str, Any], problems: list[Problem]) -> list[Axes] | None:
+def _cells(root: Node, fields: dict[str, Any], problems: list[Problem]) -> CellIndex | None:
     """None where a problem leaves them unknown. A bad exclude only leaves too many."""
     needed = ("matrix", "include", "strategy")
     if any(readers.is_stated(root, key) and key not in fields for key in needed):
@@ -111,4 +111,4 @@ def _cells(root: Node, fields: dict[str, Any], problems: list[Problem]) -> list[
     cells = [*points(matrix, fields.get("exclude", ()), strategy), *include]
     if not cells and (matrix or "include" in fields):
         problems.append(root.nearest(["exclude" if matrix else "include"]).problem(*NO_CELLS))
-    return cells
+    return CellIndex(cells) if cells else None
