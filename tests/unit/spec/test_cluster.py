@@ -1,0 +1,94 @@
+import pytest
+
+from harness.spec import load_cluster
+
+NVIDIA = "provider: kind\ngpu: emulated\nstack: nvidia\n"
+
+
+def test_defaults(write):
+    path = write(NVIDIA, "lab.yaml")
+    assert load_cluster(path).model_dump() == {
+        "path": path,
+        "name": "lab",
+        "provider": "kind",
+        "gpu": "emulated",
+        "stack": "nvidia",
+        "workers": 0,
+        "node_image": None,
+        "gpus": 8,
+        "runtime_classes": ("default",),
+        "values": {},
+        "chart": None,
+        "image_archives": (),
+        "probe_image": None,
+        "timeouts": {
+            "provision": 300,
+            "install": 900,
+            "upgrade": 900,
+            "probe": 180,
+            "teardown": 120,
+        },
+    }
+
+
+def test_paths_are_relative_to_the_file_or_home(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    archives = write("", "site [a]/my images.tar"), write("", "home/more.tar")
+    chart = write("", "site [a]/charts/op-25.10.0.tgz")
+    values = write("\nnfd: {enabled: no}", "site [a]/values.yaml")
+    text = "chart: charts/op-{version}.tgz\nimage_archives: [my images.tar, ~/more.tar]\n"
+    cluster = load_cluster(write(NVIDIA + text + "values: values.yaml", "site [a]/lab.yaml"))
+    assert cluster.image_archives == archives
+    assert cluster.chart_for("25.10.0") == str(chart)
+    assert cluster.values == {"nfd": {"enabled": False}}
+    assert cluster.locate("values", "nfd") == (str(values), 2)
+
+
+def test_oci_chart(write):
+    cluster = load_cluster(write(NVIDIA + "chart: oci://mirror.example/op:{version}"))
+    assert cluster.chart_for("26.3.0") == "oci://mirror.example/op:26.3.0"
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"), [("90", 90), ("90s", 90), ("'15m'", 900), ("1h30m", 5400), ("0.5", 0.5)]
+)
+def test_timeouts(write, written, seconds):
+    timeouts = load_cluster(write(NVIDIA + f"timeouts: {{probe: {written}}}")).timeouts
+    assert (timeouts.probe, timeouts.install) == (seconds, 900)
+
+
+@pytest.mark.parametrize(
+    ("extra", "cause"),
+    [
+        *((f"timeouts: {{probe: {bad}}}", "above zero") for bad in (0, -5, ".inf", "nan", "5ms")),
+        ("timeouts: {instal: 5}", "Did you mean install?"),
+        ("workers: -1", "0 or more"),
+        ("workers: true", "whole number"),
+        ("workers: 1.5", "whole number"),
+        ("gpus: 0", "from 1 to 16"),
+        ("gpus: 17", "from 1 to 16"),
+        ("node_image: kindest node", "name:tag"),
+        ("image_archives: absent.tar", "does not exist"),
+        ("chart: absent-{version}.tgz", "no chart at"),
+        ("chart: op-{release}.tgz", "unknown placeholder"),
+        ("chart: https://mirror.example/op.tgz", "oci://"),
+    ],
+)
+def test_bad_fields(refused, extra, cause):
+    refused(NVIDIA + extra, (4, cause), load=load_cluster)
+
+
+def test_nothing_falls_back(refused):
+    expected = [(1, f"has no {key}") for key in ("provider", "gpu", "stack")]
+    refused("workers: 1", *expected, load=load_cluster)
+
+
+def test_contradictions_come_with_other_problems(refused):
+    refused(
+        "provider: rke2\ngpu: real\nstack: stand-in\ngpus: 2\nchart: oci://mirror.example/op\n",
+        (1, "not available in this release"),
+        (3, "cannot drive a real GPU"),
+        (4, "gpu is real"),
+        (5, "its own chart"),
+        load=load_cluster,
+    )
