@@ -1,6 +1,5 @@
 """Compiles the emulated GPU's libraries and programs for a node, on any host."""
 
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +53,7 @@ def compile_binaries(architecture: str, folder: Path) -> dict[str, bytes]:
             f"The emulated GPU needs an {' or '.join(_ARCHITECTURES)} node, not {architecture!r}."
         )
     cache = str(folder / "zig-cache")
-    environment = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
+    environment = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
     for binary in _BINARIES:
         sources = [str(SOURCES / source) for source in binary.sources]
         output = str(folder / binary.name)
