@@ -1,0 +1,78 @@
+"""What a provider hands to the rest of the harness."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from harness.core.kube import ApiUnavailable, Kube
+from harness.core.process import Argv, Completed
+from harness.core.waits import Deadline, NotYet, wait_for
+
+T = TypeVar("T")
+
+_CHECK_ALIVE_EVERY_SECONDS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node(ABC):
+    name: str
+    has_gpus: bool
+    architecture: str
+    ansible_variables: Mapping[str, Any]
+    containerd_socket: str = "/run/containerd/containerd.sock"
+    containerd_config: str = "/etc/containerd/config.toml"
+
+    @abstractmethod
+    def run(
+        self, argv: Argv, *, timeout: float = 60, stdin: Path | None = None, check: bool = True
+    ) -> Completed:
+        """Run a program on the node as root. It works when no pod can start."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    name: str
+    kubeconfig: Path
+    nodes: Sequence[Node]
+    check_alive: Callable[[], None]
+    """Raises InfrastructureError if the cluster is gone for good, as when its engine died."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """Helm values that this distribution needs."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Variables that Ansible needs to reach the nodes."""
+
+    @cached_property
+    def api(self) -> Kube:
+        return Kube(self.kubeconfig)
+
+    @property
+    def gpu_nodes(self) -> list[Node]:
+        return [node for node in self.nodes if node.has_gpus]
+
+    def wait_for(
+        self, what: str, look: Callable[[], T], deadline: Deadline, *, steady_for: float = 0
+    ) -> T:
+        """A wait that rides out an API outage, but not the loss of the cluster."""
+        next_check = Deadline(0)
+
+        def give_up(seen: NotYet) -> None:
+            nonlocal next_check
+            if isinstance(seen, ApiUnavailable) and not next_check.remaining:
+                self.check_alive()
+                next_check = Deadline(_CHECK_ALIVE_EVERY_SECONDS)
+
+        return wait_for(what, look, deadline, give_up=give_up, steady_for=steady_for)
+
+    def check_healthy(self) -> None:
+        """Raises NotYet unless the API server answers and every node is Ready."""
+        ready = {
+            node["metadata"]["name"]
+            for node in self.api.items("/api/v1/nodes")
+            for condition in node["status"].get("conditions", [])
+            if condition["type"] == "Ready" and condition["status"] == "True"
+        }
+        if missing := [node.name for node in self.nodes if node.name not in ready]:
+            raise NotYet(f"not Ready: {', '.join(missing)}")

@@ -1,0 +1,128 @@
+"""The models behind results.json."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from harness.core.errors import ExitStatus
+from harness.core.vocabulary import Ask, Symptom, Verdict
+
+
+class Pod(BaseModel):
+    """What one probe pod saw."""
+
+    ask: Ask
+    runtime_class: str
+    node: str
+    started: bool
+    gpu_devices: int = 0
+    nvml_library: bool = False
+    nvidia_smi: bool = False
+    gpus_listed: int = 0
+    error: str | None = None
+    """Why it did not start, or never ran."""
+    attempted: bool = True
+    """False if the runtime never got to try it: unscheduled, no image, out of time."""
+    device_nodes: list[str] = []
+    listed_uuids: list[str] = []
+    allocated_uuids: list[str] = []
+    nvidia_smi_error: str | None = None
+
+
+class Violation(BaseModel):
+    """One pod that broke the contract."""
+
+    version: str
+    ask: Ask
+    runtime_class: str
+    node: str
+    symptom: Symptom
+    message: str
+
+
+class Change(BaseModel):
+    """A route to GPUs that is not judged, and was lost or gained across a hop."""
+
+    from_version: str
+    to_version: str
+    ask: Ask
+    runtime_class: str
+    node: str
+    change: Literal["lost", "gained"]
+
+
+class Override(BaseModel):
+    """A variable that the user set and the operator replaced."""
+
+    operand: str
+    name: str
+    asked: str
+    effective: str | None
+
+
+class StackState(BaseModel):
+    """What was really running, read back from the cluster."""
+
+    chart_version: str
+    images: dict[str, str]
+    """By workload name."""
+    env: dict[str, dict[str, str]]
+    """By key in the values: `toolkit` and `devicePlugin`."""
+    toolkit_config: dict[str, dict[str, Any]]
+    """By node."""
+    default_runtime: dict[str, str]
+    """By node."""
+    overridden: list[Override] = []
+
+
+class Hop(BaseModel):
+    version: str
+    stack: StackState
+    pods: list[Pod]
+
+
+class CellResult(BaseModel):
+    id: str
+    verdict: Verdict
+    cause: str | None = None
+    axes: dict[str, Any]
+    reason: str | None = None
+    """Why the verdict is not `passed`, in words."""
+    seconds: dict[str, float] = {"provision": 0, "install": 0, "upgrade": 0, "probe": 0}
+    pods: list[Pod] = []
+    """What the last version on the path showed; empty if the cell did not get there."""
+    stack: StackState | None = None
+    hops: list[Hop] = []
+    """The earlier versions on the path."""
+    violations: list[Violation] = []
+    changes: list[Change] = []
+    notes: list[str] = []
+
+
+class RunResult(BaseModel):
+    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
+
+    format_version: Literal[1] = Field(default=1, alias="schema")
+    provider: str
+    gpu: str
+    stack: str
+    cluster: str
+    """The cluster file's name."""
+    substituted: list[str] = []
+    """Each part that was emulated, stood in for or switched off."""
+    environment: dict[str, str] = {}
+    """Versions of the harness, the engine, Kubernetes and the like."""
+    interrupted: bool = False
+    errors: list[str] = []
+    """Failures outside any one cell, such as a cluster that could not be deleted."""
+    cells: list[CellResult]
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        verdicts = {cell.verdict for cell in self.cells}
+        if self.interrupted:
+            return ExitStatus.INTERRUPTED
+        if verdicts & {Verdict.FAILED, Verdict.FLAKY}:
+            return ExitStatus.FAILED
+        unjudged = verdicts & {Verdict.ERROR, Verdict.NOT_RUN} or verdicts <= {Verdict.SKIPPED}
+        return ExitStatus.NO_VERDICT if self.errors or unjudged else ExitStatus.GOOD

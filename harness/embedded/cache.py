@@ -1,0 +1,43 @@
+"""Folders that are built once, named by their inputs, and never seen half-built."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from harness.core.files import locked
+from harness.core.paths import cache_dir
+
+BUILD_SECONDS = 1800
+
+
+def fingerprint(inputs: Iterable[str | Path]) -> str:
+    """Text counts as itself, and a file or folder as its content wherever it lies."""
+    digest = hashlib.sha256()
+    for item in inputs:
+        if isinstance(item, str):
+            digest.update(hashlib.sha256(item.encode()).digest())
+            continue
+        for file in sorted(item.rglob("*")) if item.is_dir() else [item]:
+            if file.is_file() and "__pycache__" not in file.relative_to(item).parts:
+                digest.update(hashlib.sha256(bytes(file.relative_to(item))).digest())
+                digest.update(hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()[:16]
+
+
+def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], object]) -> Path:
+    """Return the folder for these inputs, first calling `build` to fill it if there is none."""
+    folder = cache_dir() / f"{name}-{fingerprint(inputs)}"
+    if folder.is_dir():
+        return folder
+    with locked(cache_dir() / "locks" / folder.name, f"building {name}", BUILD_SECONDS):
+        if not folder.is_dir():
+            partial = cache_dir() / "partial" / folder.name
+            shutil.rmtree(partial, ignore_errors=True)  # left by a killed build
+            partial.mkdir(parents=True)
+            try:
+                build(partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return folder

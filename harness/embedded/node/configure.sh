@@ -1,0 +1,32 @@
+# Turns a tree of unpacked packages into a node. Runs once, in a container with no network.
+set -eu
+export PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive
+
+ln -sf mawk /usr/bin/awk
+printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
+chmod +x /usr/sbin/policy-rc.d
+# Every file is already in place, so only the order of the maintainer scripts matters.
+dpkg="dpkg --force-depends --force-unsafe-io --force-confnew --path-exclude=/usr/share/doc/*
+    --path-exclude=/usr/share/man/* --path-exclude=/usr/share/locale/*"
+cd /inputs/debs
+$dpkg --install base-passwd_*.deb base-files_*.deb >/dev/null
+$dpkg --unpack ./*.deb >/dev/null 2>&1
+$dpkg --configure --pending >/dev/null
+rm /usr/sbin/policy-rc.d
+
+cp -R /inputs/files/. /
+chmod +x /usr/local/bin/*
+systemctl enable containerd kubelet
+# These would change the kernel or the clock, which the host shares.
+systemctl mask systemd-binfmt systemd-sysctl systemd-modules-load systemd-pstore \
+    getty.target apt-daily.timer apt-daily-upgrade.timer fstrim.timer
+systemctl set-default multi-user.target
+
+# kind gives a node 30 s to boot, so images are unpacked now. Overlay cannot stack on overlay.
+mkdir /inputs/store
+containerd --root /inputs/store --log-level error &
+timeout 60 sh -c 'until ctr version >/dev/null 2>&1; do sleep 0.2; done'
+ctr -n k8s.io images import --discard-unpacked-layers /inputs/images.tar >/dev/null
+kill $! && wait
+rm -rf /var/lib/containerd
+cp -a /inputs/store /var/lib/containerd
