@@ -1,0 +1,67 @@
+"""What there is to say about one cell, in words that every format shares."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from harness.core.results import CellResult, Change, Pod, StackState, Violation
+
+
+def details(cell: CellResult) -> list[str]:
+    """The gravest first. A cell that passed can still have lost a route."""
+    lines = [
+        *filter(None, [cell.reason]),
+        *([f"cause: {cell.cause}"] if cell.cause else []),
+        *(f"{v.symptom} at {v.version}: {_pod(v)}: {v.message}" for v in cell.violations),
+        *_unjudged_failures(cell),
+        *(
+            f"route {c.change} from {c.from_version} to {c.to_version}: {_pod(c)}"
+            for c in cell.changes
+        ),
+        *_overrides(cell),
+        *(f"note: {note}" for note in cell.notes),
+    ]
+    return list(dict.fromkeys(lines))
+
+
+def scenario_and_name(cell: CellResult) -> tuple[str, str]:
+    scenario, _, name = cell.id.rpartition("/")
+    return scenario, name
+
+
+def operator_path(cell: CellResult) -> tuple[str, ...]:
+    versions = cell.axes.get("operator", ())
+    return (versions,) if isinstance(versions, str) else tuple(versions)
+
+
+def _stops(cell: CellResult) -> Iterator[tuple[str, StackState | None, list[Pod]]]:
+    for hop in cell.hops:
+        yield hop.version, hop.stack, hop.pods
+    for last in operator_path(cell)[-1:]:
+        yield last, cell.stack, cell.pods
+
+
+def _unjudged_failures(cell: CellResult) -> Iterator[str]:
+    reported = {(violation.version, _pod(violation)) for violation in cell.violations}
+    for version, _, pods in _stops(cell):
+        by_outcome: dict[tuple[bool, str | None], list[str]] = defaultdict(list)
+        for pod in pods:
+            if not pod.started and (version, _pod(pod)) not in reported:
+                by_outcome[pod.attempted, pod.error].append(_pod(pod))
+        for (attempted, error), names in by_outcome.items():
+            outcome = "did not start" if attempted else "never ran"
+            why = error or "no error was recorded"
+            yield f"not judged, {outcome} at {version}: {', '.join(names)}: {why}"
+
+
+def _overrides(cell: CellResult) -> Iterator[str]:
+    for version, stack, _ in _stops(cell):
+        for setting in stack.overridden if stack else ():
+            effective = "unset" if setting.effective is None else repr(setting.effective)
+            yield (
+                f"overridden at {version}: {setting.operand} {setting.name} "
+                f"was set to {setting.asked!r}, but is {effective}"
+            )
+
+
+def _pod(pod: Pod | Violation | Change) -> str:
+    return f"{pod.ask} pod (class {pod.runtime_class}, node {pod.node})"

@@ -1,0 +1,67 @@
+"""One scenario's verdicts: a row for each set of settings, a column for each operator path."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from harness.core.results import CellResult
+from harness.core.vocabulary import Verdict
+from harness.report.details import operator_path, scenario_and_name
+from harness.report.text import printable
+
+OperatorPath = tuple[str, ...]
+
+_STYLES = {
+    Verdict.PASSED: "green",
+    Verdict.FAILED: "bold red",
+    Verdict.KNOWN_ISSUE: "yellow",
+    Verdict.FLAKY: "bold red",
+    Verdict.SKIPPED: "dim",
+    Verdict.ERROR: "bold magenta",
+    Verdict.NOT_RUN: "magenta",
+}
+_ROW_HEADING = "settings"
+_WIDEST_VERDICT = max(map(len, Verdict))
+_GAP = 3
+
+
+def verdict_word(verdict: Verdict) -> Text:
+    return Text.assemble((verdict.value, _STYLES[verdict]))
+
+
+def grids(cells: Sequence[CellResult], width: int) -> Iterator[Table]:
+    """Paths that do not fit in `width` go on in further tables, so that no word is cut."""
+    rows: dict[str, dict[OperatorPath, list[Verdict]]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        rows[_settings(cell)][operator_path(cell)].append(cell.verdict)
+    paths = list(dict.fromkeys(map(operator_path, cells)))
+    label_width = min(max(map(len, [_ROW_HEADING, *rows])), width * 3 // 5)
+    column_width = max(_WIDEST_VERDICT, *(len(line) for path in paths for line in _heading(path)))
+    per_table = max(1, (width - label_width) // (column_width + _GAP))
+    for start in range(0, len(paths), per_table):
+        shown = paths[start : start + per_table]
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        table.add_column(_ROW_HEADING, overflow="fold")
+        for path in shown:
+            table.add_column(Text("\n".join(_heading(path))), no_wrap=True)
+        for label, verdicts in rows.items():
+            if any(path in verdicts for path in shown):
+                table.add_row(Text(label), *(_words(verdicts.get(path, [])) for path in shown))
+        yield table
+
+
+def _settings(cell: CellResult) -> str:
+    """In the id's own words, which are also what `-k` takes. Its first word is the path."""
+    _, *words = scenario_and_name(cell)[1].split("+")
+    return printable(" ".join(words)) or "defaults"
+
+
+def _heading(path: OperatorPath) -> list[str]:
+    return [printable(f"-> {version}" if hop else version) for hop, version in enumerate(path)]
+
+
+def _words(verdicts: Sequence[Verdict]) -> Text:
+    return Text("\n").join(map(verdict_word, verdicts)) or Text("-")

@@ -1,0 +1,108 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from harness.core.results import RunResult
+from harness.report import write_results
+
+
+@pytest.fixture
+def suite_of(tmp_path):
+    def write(run):
+        write_results(run, tmp_path)
+        return ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
+
+    return write
+
+
+def test_results_json_has_the_public_keys_and_reads_back(tmp_path, cell, run_of):
+    pod = {"ask": "resource", "runtime_class": "default", "node": "n1", "started": True}
+    run = run_of(cell("failed", pods=[pod]))
+    write_results(run, tmp_path / "new folder/inside")
+    document = json.loads((tmp_path / "new folder/inside/results.json").read_text())
+    assert (document["schema"], document["stack"]) == (1, "stand-in")
+    assert document["cells"][0]["cause"] is None
+    assert document["cells"][0]["pods"][0]["nvidia_smi"] is False
+    assert RunResult.model_validate(document) == run
+
+
+def test_a_later_write_replaces_both_files_and_leaves_no_other(tmp_path, cell, run_of, suite_of):
+    suite_of(run_of(cell()))
+    assert suite_of(run_of(cell(), cell(settings=["cdi-on"]))).get("tests") == "2"
+    assert len(json.loads((tmp_path / "results.json").read_text())["cells"]) == 2
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["junit.xml", "results.json"]
+
+
+def test_results_json_is_kept_when_junit_cannot_be_written(tmp_path, cell, run_of):
+    (tmp_path / "junit.xml").mkdir()
+    with pytest.raises(IsADirectoryError):
+        write_results(run_of(cell()), tmp_path)
+    assert json.loads((tmp_path / "results.json").read_text())["cells"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "tag", "counter"),
+    [
+        ("failed", "failure", "failures"),
+        ("flaky", "failure", "failures"),
+        ("error", "error", "errors"),
+        ("not-run", "error", "errors"),
+        ("skipped", "skipped", "skipped"),
+        ("known-issue", "skipped", "skipped"),
+    ],
+)
+def test_each_verdict_has_its_element(cell, run_of, suite_of, verdict, tag, counter):
+    suite = suite_of(run_of(cell(), cell(verdict, settings=["cdi-on"], reason="why\nand more")))
+    passed, other = suite.findall("testcase")
+    assert list(passed) == []
+    assert (other.get("classname"), other.get("name")) == ("quick", "25.10.0+cdi-on")
+    [outcome] = other
+    assert (outcome.tag, outcome.get("message")) == (tag, f"{verdict}: why")
+    assert outcome.text == "why\nand more"
+    counts = {name: suite.get(name) for name in ("failures", "errors", "skipped")}
+    assert counts == {"failures": "0", "errors": "0", "skipped": "0", counter: "1"}
+
+
+def test_the_suite_names_the_three_choices(cell, run_of, suite_of):
+    suite = suite_of(run_of(cell(seconds={"install": 2, "probe": 1.5}), substituted=["the GPU"]))
+    assert suite.get("name") == "gpu-harness (provider kind, gpu emulated, stack stand-in)"
+    assert suite.get("time") == "3.500"
+    assert {item.get("name"): item.get("value") for item in suite.iter("property")} == {
+        "provider": "kind",
+        "gpu": "emulated",
+        "stack": "stand-in",
+        "cluster": "embedded",
+        "substituted": "the GPU",
+    }
+
+
+@pytest.mark.parametrize(
+    ("verdict", "fields", "text"),
+    [
+        ("passed", {"errors": ["cannot delete", "disk full"]}, "cannot delete\ndisk full"),
+        ("passed", {"interrupted": True}, "the run was interrupted"),
+        ("skipped", {}, "no cell was judged"),
+    ],
+)
+def test_a_run_with_no_verdict_is_never_green(cell, run_of, suite_of, verdict, fields, text):
+    suite = suite_of(run_of(cell(verdict), **fields))
+    assert (suite.get("tests"), suite.get("errors")) == ("2", "1")
+    assert suite.findtext("testcase[@name='run']/error") == text
+
+
+def test_log_text_stays_text(cell, run_of, suite_of):
+    suite = suite_of(run_of(cell("failed", reason="\x1b[31m<b>&]]>\x1b[0m \x00 é")))
+    assert suite.findtext("testcase/failure") == "<b>&]]> \\x00 é"
+
+
+@given(text=st.text(st.characters(exclude_categories=()), max_size=20))
+@example(text="".join(map(chr, range(160))) + "\udc80\ufffe\uffff")
+def test_any_text_gives_files_that_parse(tmp_path_factory, cell, run_of, text):
+    folder = tmp_path_factory.getbasetemp() / "any-text"
+    cells = [cell("failed", scenario=text, reason=text), cell(notes=[text])]
+    write_results(run_of(*cells, errors=[text], substituted=[text]), folder)
+    assert len(ElementTree.parse(folder / "junit.xml").findall("*/testcase")) == 3
+    assert len(json.loads((folder / "results.json").read_text())["cells"]) == 2
