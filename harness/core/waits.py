@@ -12,6 +12,8 @@ from harness.core.errors import InfrastructureError
 
 T = TypeVar("T")
 
+_QUIET_SECONDS = 30
+
 log = logging.getLogger(__name__)
 
 
@@ -57,12 +59,16 @@ def wait_for(
     """
     attempt = _steady(look, steady_for) if steady_for else look
     logged = ""
+    quiet = Deadline(_QUIET_SECONDS)
 
     def after_miss(state: tenacity.RetryCallState) -> None:
-        nonlocal logged
+        nonlocal logged, quiet
         seen = state.outcome.exception() if state.outcome else None
         assert isinstance(seen, NotYet)
-        if str(seen) != logged:
+        if not quiet.remaining:
+            quiet = Deadline(_QUIET_SECONDS)
+            log.info("still waiting for %s: %s", what, seen)
+        elif str(seen) != logged:
             logged = str(seen)
             log.debug("waiting for %s: %s", what, logged)
         give_up(seen)

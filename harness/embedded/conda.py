@@ -13,6 +13,8 @@ from harness.embedded.download import download
 
 LOCK_FILE = Path(__file__).with_name("conda-lock.toml")
 
+_PROGRAM_FOLDERS = ("bin", "lib/cni")
+
 log = logging.getLogger(__name__)
 
 
@@ -46,6 +48,7 @@ def _unpack(entry: Locked, folder: Path) -> None:
     unpacked = folder / "unpacked"
     package_streaming.extract(archive, unpacked)
     for name in entry.files:
-        (unpacked / "bin" / name).rename(folder / name)
+        found = next(path for path in (unpacked / d / name for d in _PROGRAM_FOLDERS) if path.exists())
+        found.resolve().rename(folder / name).chmod(0o755)
     shutil.rmtree(unpacked)
     archive.unlink()

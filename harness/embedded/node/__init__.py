@@ -35,6 +35,10 @@ def reference() -> str:
     return f"gpu-harness-node:{fingerprint(inputs)}"
 
 
+def packages_are_cached() -> bool:
+    return any(cache_dir().glob("debian-node-image-*"))
+
+
 def ensure_node_image(engine: Engine) -> str:
     """The image gets its name in the last step, so a half-built one is never used."""
     name = reference()

@@ -1,0 +1,34 @@
+"""The `gpu-harness` command. Each verb imports what it needs when it runs, to keep help fast."""
+
+import sys
+
+import typer
+
+from harness.cli import doctor, down, plan, run, up
+from harness.core.errors import ExitStatus, HarnessError
+
+app = typer.Typer(
+    help="Runs the GPU Operator upgrade matrix, and judges what GPU pods see.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for verb in (run.run, plan.plan, up.up, down.down, doctor.doctor):
+    app.command()(verb)
+
+
+def main() -> None:
+    try:
+        app()
+    except HarnessError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        print(error, file=sys.stderr)
+        sys.exit(ExitStatus.NO_VERDICT)
+    except Exception:
+        # Python's own status for a crash is 1, which here would mean that a cell failed.
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.exit(ExitStatus.NO_VERDICT)

@@ -1,0 +1,26 @@
+from dataclasses import asdict
+
+import typer
+
+from harness.cli.options import ClusterFile, Format, OutputFormat, print_json
+from harness.core.errors import ExitStatus
+
+
+def doctor(cluster: ClusterFile = "embedded", output: OutputFormat = Format.TEXT) -> None:
+    """Check this machine for a cluster file. Creates nothing."""
+    from harness.lifecycle.planning import read_cluster
+    from harness.providers import PROVIDERS, Check, host
+
+    spec = read_cluster(cluster)
+    checks = PROVIDERS[spec.provider](spec).checks()
+    found = ", ".join(host.gpus()) or "none"
+    checks.append(
+        Check("gpus", True, f"this machine has {found}; {spec.name} uses {spec.gpu} ones")
+    )
+    ok = all(check.ok for check in checks)
+    if output is Format.JSON:
+        print_json({"ok": ok, "checks": [asdict(check) for check in checks]})
+    else:
+        for check in checks:
+            print(f"{'ok' if check.ok else 'FAIL':<5}{check.name:<10}{check.detail}")
+    raise typer.Exit(ExitStatus.GOOD if ok else ExitStatus.NO_VERDICT)

@@ -1,0 +1,58 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import Format, OutputFormat, print_json
+from harness.core.errors import ExitStatus, InfrastructureError, InputError, Problem
+
+
+def down(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="May be left out when there is only one."),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every cluster that no run is using.")
+    ] = False,
+    output: OutputFormat = Format.TEXT,
+) -> None:
+    """Delete a cluster that `up`, `run --keep` or a killed run left."""
+    from harness.core.interrupts import interruptible
+    from harness.core.state import read_record
+    from harness.lifecycle.progress import show_progress
+    from harness.lifecycle.site import delete_cluster
+    from harness.spec import Timeouts
+
+    deleted, errors = [], []
+    with interruptible(), show_progress():
+        for name in _chosen(names or [], everything):
+            try:
+                delete_cluster(read_record(name), Timeouts())
+                deleted.append(name)
+            except InfrastructureError as error:
+                print(error, file=sys.stderr)
+                errors.append(str(error))
+    if output is Format.JSON:
+        print_json({"deleted": deleted, "errors": errors})
+    elif deleted or not errors:
+        print(f"deleted {', '.join(deleted)}" if deleted else "there is no cluster to delete")
+    raise typer.Exit(ExitStatus.NO_VERDICT if errors else ExitStatus.GOOD)
+
+
+def _chosen(names: list[str], everything: bool) -> list[str]:
+    from harness.core.state import is_in_use, recorded_names
+
+    known = recorded_names()
+    idle = [name for name in known if not is_in_use(name)]
+    choices = f"You can delete: {', '.join(idle)}." if idle else "There is none to delete."
+    problems = [
+        Problem(name, None, "a run is using it" if name in known else "no such cluster", choices)
+        for name in names
+        if name not in idle
+    ]
+    if not names and not everything and len(idle) > 1:
+        problems.append(Problem("down", None, "name a cluster, or pass --all", choices))
+    if problems:
+        raise InputError(problems)
+    return list(dict.fromkeys(names)) if names and not everything else idle

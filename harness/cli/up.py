@@ -1,0 +1,39 @@
+import contextlib
+import shlex
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import ClusterFile, Format, OutputFormat, print_json
+
+
+def up(
+    cluster: ClusterFile = "embedded",
+    operator: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Also install this operator release.")
+    ] = None,
+    output: OutputFormat = Format.TEXT,
+) -> None:
+    """Create a cluster with its GPU driver, and leave it up until `down`."""
+    from harness.core.interrupts import interruptible
+    from harness.embedded.programs import program
+    from harness.lifecycle.planning import check_version, read_cluster
+    from harness.lifecycle.progress import show_progress
+    from harness.lifecycle.site import Site, new_run_id
+    from harness.stack import Stack
+
+    spec = read_cluster(cluster)
+    version = check_version(spec, operator, "--operator") if operator is not None else None
+    site = Site(spec, new_run_id(), keep=True)
+    with interruptible(), show_progress(), contextlib.closing(site), site.lease() as made:
+        stack = Stack(made, spec, made.kubeconfig.parent)
+        if version:
+            stack.install(version)
+        else:
+            stack.install_driver()
+    kubectl = str(program("kubectl"))
+    if output is Format.JSON:
+        print_json({"name": made.name, "kubeconfig": str(made.kubeconfig), "kubectl": kubectl})
+    else:
+        print(f"export KUBECONFIG={shlex.quote(str(made.kubeconfig))}")
+        print(f"# If you have no kubectl, use {shlex.quote(kubectl)}")

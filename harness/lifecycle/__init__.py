@@ -1,0 +1,1 @@
+"""Plans the cells, leases a cluster for each, and runs its steps."""

@@ -1,0 +1,126 @@
+"""Ties a pytest session to its clusters and result files. Loaded only when it is needed."""
+
+import contextlib
+import logging
+from collections.abc import Generator, Iterable
+from functools import cached_property
+from typing import Any
+
+import pytest
+
+from harness.core.errors import ExitStatus
+from harness.core.interrupts import interruptible, uninterrupted
+from harness.core.results import CellResult
+from harness.core.vocabulary import Verdict
+from harness.lifecycle.cell_run import CellRun
+from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, make_plan, read_cluster
+from harness.lifecycle.progress import show_progress
+from harness.lifecycle.recorder import Recorder
+from harness.lifecycle.site import Site, SiteUnusable, new_run_id
+
+CELL_RUN = pytest.StashKey[CellRun]()
+
+log = logging.getLogger(__name__)
+
+
+class HarnessSession:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._worker: dict[str, Any] = getattr(config, "workerinput", {})
+        self._run_id: str = self._worker.get("gpu_run_id") or new_run_id()
+        self._cluster_name: str = config.getoption("gpu_cluster") or DEFAULT_CLUSTER
+        self._cleanup = contextlib.ExitStack()
+        self._cleanup.enter_context(interruptible())
+        if config.getoption("gpu_progress"):
+            self._cleanup.enter_context(show_progress(self._worker.get("workerid")))
+        config.add_cleanup(self._cleanup.close)
+        self._started = False
+        # Results travel on reports, and only the controller writes them.
+        writes = config.getoption("gpu_out") and not self._worker
+        self.recorder = Recorder(self.plan, config.getoption("gpu_out")) if writes else None
+
+    @cached_property
+    def plan(self) -> Plan:
+        return make_plan(self._config.getoption("gpu_scenario"), self._cluster_name)
+
+    @cached_property
+    def site(self) -> Site:
+        keep = self._config.getoption("gpu_keep")
+        site = Site(read_cluster(self._cluster_name), self._run_id, keep=keep)
+        self._cleanup.callback(site.close)
+        return site
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["gpu_run_id"] = self._run_id
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._start(item.nodeid for item in session.items)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self._start(ids)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        cell = item.stash.get(CELL_RUN, None)
+        if cell is None or call.when == "teardown":
+            return report
+        error = call.excinfo.value if call.excinfo else None
+        # An AssertionError about a verdict that is already recorded adds nothing.
+        said = isinstance(error, AssertionError) and cell.result.verdict in _BAD
+        if isinstance(error, Exception) and not said:
+            log.debug("the cell stopped", exc_info=error)
+            cell.end_with(error)
+        if error or call.when == "call":
+            vars(report)["gpu_result"] = cell.result.model_dump_json()
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not self.recorder:
+            return
+        if result := getattr(report, "gpu_result", None):
+            self.recorder.record(CellResult.model_validate_json(result))
+        elif report.failed and report.when != "teardown":  # as when a worker dies
+            self.recorder.record_error(report.longreprtext.strip().splitlines()[-1])
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if self.recorder and not excinfo.errisinstance(pytest.exit.Exception):
+            self.recorder.run.interrupted = True
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        # The run is ending anyway, so a signal now has nothing left to interrupt.
+        with contextlib.suppress(KeyboardInterrupt), uninterrupted():
+            try:
+                yield  # tears down the fixtures of an interrupted test
+            finally:
+                self._finish(session)
+
+    def _start(self, node_ids: Iterable[str]) -> None:
+        if not self.recorder or self._started or self._config.getoption("collectonly"):
+            return
+        self._started = True
+        self.recorder.expect(node_id.rpartition("[")[2].removesuffix("]") for node_id in node_ids)
+        if cells := self.recorder.cells_to_run:
+            try:
+                self.site.open(min(cells, self._config.getoption("numprocesses", None) or 1))
+            except SiteUnusable as error:
+                self.recorder.record_error(str(error))
+                pytest.exit(str(error), ExitStatus.NO_VERDICT)
+            self.recorder.run.environment |= self.site.provider.environment
+
+    def _finish(self, session: pytest.Session) -> None:
+        for failure in [] if self._worker else self.site.delete_leftovers():
+            log.error("%s", failure)
+            session.exitstatus = session.exitstatus or ExitStatus.NO_VERDICT
+            if self.recorder:
+                self.recorder.record_error(failure)
+        if self.recorder:
+            self.recorder.finish()
+
+
+_BAD = (Verdict.FAILED, Verdict.ERROR)

@@ -1,0 +1,131 @@
+"""The pytest plugin. Every project that installs the harness loads it, so it imports lazily."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from harness.core.cluster import Cluster
+    from harness.lifecycle.cell_run import CellRun
+    from harness.lifecycle.pytest_session import HarnessSession
+    from harness.probes import Prober
+    from harness.stack import Stack
+
+SESSION_PLUGIN = "gpu-harness-session"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("gpu-harness").addoption
+    add("--gpu-cluster", metavar="NAME|FILE", help="the cluster file (default: embedded)")
+    add(
+        "--gpu-scenario",
+        metavar="NAME|FILE",
+        action="append",
+        default=[],
+        help="a scenario whose cells parametrize gpu_cell; may be repeated",
+    )
+    add("--gpu-out", metavar="DIR", type=Path, help="write the cells' results and logs here")
+    add("--gpu-keep", action="store_true", help="leave the clusters up")
+    add("--gpu-progress", action="store_true", help="print each step; use with -s")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if session.config.getoption("gpu_out"):
+        with _bad_input_as_usage_error():
+            _harness(session.config)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "gpu_cell" in metafunc.fixturenames:
+        with _bad_input_as_usage_error():
+            cells = _harness(metafunc.config).plan.cells
+        parameters = [
+            pytest.param(
+                planned,
+                id=planned.cell.id,
+                marks=[pytest.mark.skip(planned.skip_reason)] if planned.skip_reason else [],
+            )
+            for planned in cells
+        ]
+        metafunc.parametrize("gpu_cell", parameters, indirect=True)
+
+
+@pytest.fixture
+def gpu_cell(request: pytest.FixtureRequest) -> CellRun:
+    """Each cell of the scenarios in turn: its `axes`, and `run()` to walk and judge it."""
+    from harness.lifecycle.cell_run import CellRun
+    from harness.lifecycle.pytest_session import CELL_RUN
+
+    cell = CellRun(request.param, _harness(request.config).plan.cluster)
+    request.node.stash[CELL_RUN] = cell
+    return cell
+
+
+@pytest.fixture
+def gpu_log_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
+    """The folder for this test's logs."""
+    from harness.lifecycle.progress import log_to
+
+    out, cell = request.config.getoption("gpu_out"), _cell(request)
+    folder = out / "cells" / cell.id if out and cell else request.getfixturevalue("tmp_path")
+    folder.mkdir(parents=True, exist_ok=True)
+    with log_to(folder / "harness.log"):
+        yield folder
+
+
+@pytest.fixture
+def gpu_cluster(request: pytest.FixtureRequest, gpu_log_dir: Path) -> Iterator[Cluster]:
+    """A fresh cluster with no GPU stack, deleted when the test ends."""
+    cell = _cell(request)
+    with contextlib.ExitStack() as lease:
+        with cell.timed("provision") if cell else contextlib.nullcontext():
+            cluster = lease.enter_context(_harness(request.config).site.lease())
+        yield cluster
+
+
+@pytest.fixture
+def gpu_stack(pytestconfig: pytest.Config, gpu_cluster: Cluster, gpu_log_dir: Path) -> Stack:
+    """`install(version, values, **axes)` and `upgrade(...)`, which wait for convergence."""
+    from harness.stack import Stack
+
+    return Stack(gpu_cluster, _harness(pytestconfig).site.spec, gpu_log_dir)
+
+
+@pytest.fixture
+def gpu_probe(pytestconfig: pytest.Config, gpu_cluster: Cluster) -> Prober:
+    """`gpu_probe(ask, runtime_class)` starts a pod and returns what it saw."""
+    from harness.probes import Prober
+    from harness.stack import probe_image
+
+    spec = _harness(pytestconfig).site.spec
+    return Prober(gpu_cluster, probe_image(spec), spec.timeouts.probe)
+
+
+def _harness(config: pytest.Config) -> HarnessSession:
+    from harness.lifecycle.pytest_session import HarnessSession
+
+    session = config.pluginmanager.get_plugin(SESSION_PLUGIN)
+    if not isinstance(session, HarnessSession):
+        session = HarnessSession(config)
+        config.pluginmanager.register(session, SESSION_PLUGIN)
+    return session
+
+
+def _cell(request: pytest.FixtureRequest) -> CellRun | None:
+    return request.getfixturevalue("gpu_cell") if "gpu_cell" in request.fixturenames else None
+
+
+@contextlib.contextmanager
+def _bad_input_as_usage_error() -> Iterator[None]:
+    from harness.core.errors import InputError
+
+    try:
+        yield
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None

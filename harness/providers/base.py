@@ -1,0 +1,41 @@
+"""What every provider does."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from harness.core.cluster import Cluster
+from harness.core.state import ClusterRecord
+from harness.spec import ClusterSpec
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+class Provider(ABC):
+    def __init__(self, spec: ClusterSpec) -> None:
+        self.spec = spec
+        self.location: dict[str, str] = {}
+        """Where its clusters are, for their records. Set by `open`."""
+        self.environment: dict[str, str] = {}
+        """Versions worth recording in results. Set by `open`."""
+
+    @abstractmethod
+    def checks(self, clusters: int = 1) -> list[Check]:
+        """Can this machine hold that many more clusters? Creates nothing."""
+
+    @abstractmethod
+    def open(self, cleanup: contextlib.ExitStack) -> None:
+        """Get ready what all of a run's clusters share."""
+
+    @abstractmethod
+    def create(self, record: ClusterRecord) -> Cluster: ...
+
+    @staticmethod
+    @abstractmethod
+    def delete(record: ClusterRecord, seconds: float) -> None:
+        """Remove whatever exists of the cluster, from the record alone. Safe to repeat."""

@@ -1,0 +1,58 @@
+"""Has this machine room for more nodes, and which GPUs has it?"""
+
+import shutil
+from pathlib import Path
+
+from harness.providers.base import Check
+
+GIB = 1024**3
+
+_MEMORY_PER_NODE = GIB
+_INOTIFY_PER_NODE = {"max_user_instances": 32, "max_user_watches": 2048}
+_INOTIFY_ADVISED = {"max_user_instances": 512, "max_user_watches": 524288}
+
+
+def disk(folder: Path, needed: int, advice: str) -> Check:
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    detail = f"{free / GIB:.1f} GiB free for {folder}, {needed / GIB:.1f} needed"
+    return _check("disk", free >= needed, detail, advice)
+
+
+def memory(nodes: int, proc: Path = Path("/proc")) -> Check:
+    fields = dict(line.split(":") for line in (proc / "meminfo").read_text().splitlines())
+    available = int(fields["MemAvailable"].split()[0]) * 1024
+    needed = nodes * _MEMORY_PER_NODE
+    detail = f"{available / GIB:.1f} GiB available, {needed / GIB:.1f} needed"
+    return _check("memory", available >= needed, detail, "Use fewer workers, or a lower -n.")
+
+
+def inotify(nodes: int, proc: Path = Path("/proc")) -> list[Check]:
+    checks = []
+    for limit, per_node in _INOTIFY_PER_NODE.items():
+        value, needed = int((proc / "sys/fs/inotify" / limit).read_text()), nodes * per_node
+        advice = f"Run: sudo sysctl fs.inotify.{limit}={max(needed, _INOTIFY_ADVISED[limit])}"
+        detail = f"{limit} is {value}, {needed} needed"
+        checks.append(_check("inotify", value >= needed, detail, advice))
+    return checks
+
+
+def gpus() -> list[str]:
+    """Each real GPU as `name (UUID)`. Empty with no driver."""
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError:
+        return []
+    try:
+        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+        return [f"{pynvml.nvmlDeviceGetName(h)} ({pynvml.nvmlDeviceGetUUID(h)})" for h in handles]
+    except pynvml.NVMLError as error:
+        return [f"a GPU that NVML cannot read: {error}"]
+    finally:
+        pynvml.nvmlShutdown()
+
+
+def _check(name: str, ok: bool, detail: str, advice: str) -> Check:
+    return Check(name, ok, detail if ok else f"{detail}. {advice}")

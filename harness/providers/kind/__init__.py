@@ -1,0 +1,136 @@
+"""Clusters of containers, made by kind."""
+
+import contextlib
+import json
+import logging
+from pathlib import Path
+
+import docker
+
+from harness import stack
+from harness.core.cluster import Cluster
+from harness.core.errors import InfrastructureError
+from harness.core.process import run
+from harness.core.state import ClusterRecord
+from harness.core.waits import Deadline, NotYet, wait_for
+from harness.embedded.engine import CLUSTER_LABEL, Engine, chosen_users_engine, use_engine
+from harness.embedded.node import ensure_node_image
+from harness.embedded.programs import program
+from harness.providers.base import Check, Provider
+from harness.providers.kind.checks import NEEDS_USERS_ENGINE, checks, uses_local_image
+from harness.providers.kind.config import kind_config
+from harness.providers.kind.node import ContainerNode
+
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+
+log = logging.getLogger(__name__)
+
+
+class Kind(Provider):
+    _engine: Engine
+    _image: str | None
+    _architecture: str
+
+    def checks(self, clusters: int = 1) -> list[Check]:
+        return list(checks(self.spec, clusters))
+
+    def open(self, cleanup: contextlib.ExitStack) -> None:
+        self._engine = engine = cleanup.enter_context(use_engine(chosen_users_engine()))
+        self._image = self.spec.node_image
+        if uses_local_image(self.spec):
+            self._image = ensure_node_image(engine)
+        elif engine.private and not (self._image and engine.has_image(self._image)):
+            raise InfrastructureError(f"{self._image} must be pulled. {NEEDS_USERS_ENGINE}")
+        info = engine.info()
+        self._architecture = info["Architecture"]
+        self.location = {"engine": "private" if engine.private else "user", "host": engine.host}
+        self.environment = {
+            "engine": f"Docker {info['ServerVersion']} ({self.location['engine']})",
+            "cgroups": f"v{info['CgroupVersion']}",
+            "kind": run([program("kind"), "version", "-q"], timeout=30).stdout.strip(),
+            "node_image": self._image or "kind's default",
+        }
+
+    def create(self, record: ClusterRecord) -> Cluster:
+        deadline = Deadline(self.spec.timeouts.provision)
+        self._run_kind(record, deadline)
+        workers = [f"worker{n if n > 1 else ''}" for n in range(1, self.spec.workers + 1)]
+        nodes = [self._node(f"{record.name}-control-plane", has_gpus=not workers)]
+        nodes += [self._node(f"{record.name}-{worker}", has_gpus=True) for worker in workers]
+
+        def check_alive() -> None:
+            for node in nodes:
+                node.check_alive()
+
+        cluster = Cluster(
+            name=record.name,
+            kubeconfig=record.kubeconfig,
+            nodes=nodes,
+            check_alive=check_alive,
+            environment=self._engine.environment,
+        )
+        for archive in stack.image_archives(self.spec):
+            for node in nodes:
+                _import_images(node, archive, deadline)
+        cluster.wait_for("the nodes to be Ready", cluster.check_healthy, deadline)
+        return cluster
+
+    @staticmethod
+    def delete(record: ClusterRecord, seconds: float) -> None:
+        host, private = record.location["host"], record.location["engine"] == "private"
+        # A private engine that died is started again here, so that its nodes can be removed.
+        with use_engine(None if private else Engine(host, private=False)) as engine:
+            if engine.host != host:
+                raise InfrastructureError("it was made with another GPU_HARNESS_CACHE_DIR")
+            wait_for(
+                f"the nodes of {record.name} to go",
+                lambda: _remove_nodes(engine, record.name),
+                Deadline(seconds),
+            )
+
+    def _run_kind(self, record: ClusterRecord, deadline: Deadline) -> None:
+        config = record.folder / "kind.json"
+        local_image = uses_local_image(self.spec)
+        config.write_text(json.dumps(kind_config(self.spec.workers, local_image=local_image)))
+        env = self._engine.environment | {"KIND_EXPERIMENTAL_PROVIDER": "docker"}
+        if not stack.needs_registry(self.spec):
+            env |= dict.fromkeys(_PROXY_VARIABLES, "")  # kind would hand them to the nodes
+        flags = [f"--name={record.name}", f"--config={config}", f"--kubeconfig={record.kubeconfig}"]
+        image = [f"--image={self._image}"] if self._image else []
+        run(
+            [program("kind"), "create", "cluster", *flags, *image],
+            env=env,
+            timeout=deadline.remaining,
+        )
+
+    def _node(self, name: str, *, has_gpus: bool) -> ContainerNode:
+        return ContainerNode(
+            name=name,
+            has_gpus=has_gpus,
+            architecture=self._architecture,
+            engine=self._engine,
+            ansible_variables={
+                "ansible_connection": "community.docker.docker",
+                "ansible_host": name,
+                "ansible_remote_tmp": "/root/.ansible/tmp",
+            },
+        )
+
+
+def _import_images(node: ContainerNode, archive: Path, deadline: Deadline) -> None:
+    log.debug("importing %s into %s", archive, node.name)
+    command = ["ctr", "--namespace=k8s.io", "images", "import", "-"]
+    node.run(command, stdin=archive, timeout=deadline.remaining)
+
+
+def _remove_nodes(engine: Engine, cluster: str) -> None:
+    """Not `kind delete`, which also edits a kubeconfig and cannot say whether anything is left."""
+    with engine.api() as client:
+        found = client.api.containers(all=True, filters={"label": f"{CLUSTER_LABEL}={cluster}"})
+        for container in found:
+            try:
+                client.api.remove_container(container["Id"], force=True, v=True)
+            except docker.errors.APIError as error:
+                raise NotYet(error.explanation) from error
+    if found:
+        raise NotYet(f"{len(found)} were there")

@@ -1,0 +1,76 @@
+"""What kind needs of this machine."""
+
+import platform
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import stack
+from harness.core.paths import cache_dir
+from harness.embedded import node, programs
+from harness.embedded.engine import Engine, EngineUnavailable, chosen_users_engine
+from harness.providers import host
+from harness.providers.base import Check
+from harness.spec import ClusterSpec
+
+NEEDS_USERS_ENGINE = (
+    "The private Docker engine has no route out, so this needs your own engine: start Docker."
+)
+
+_DISK_TO_BUILD = 5 * host.GIB
+_DISK_PER_NODE = host.GIB
+
+
+def uses_local_image(spec: ClusterSpec) -> bool:
+    """A run that pulls nothing else should not have to pull its node image."""
+    return spec.node_image is None and not stack.needs_registry(spec)
+
+
+def checks(spec: ClusterSpec, clusters: int) -> Iterator[Check]:
+    builds = spec.stack == "stand-in" or uses_local_image(spec)
+    if builds and not programs.is_linux_x86_64():
+        detail = f"{spec.name} builds images that need Linux x86-64, not {programs.machine()}"
+        yield Check("platform", False, f"{detail}. Use `--cluster kind-emulated`.")
+        return
+    yield Check("platform", True, programs.machine())
+    yield _programs(builds)
+    engine = None
+    try:
+        engine = chosen_users_engine()
+        yield _engine(engine, spec)
+    except EngineUnavailable as error:
+        yield Check("engine", False, str(error))
+    nodes = clusters * (1 + spec.workers)
+    yield from _disks(engine, nodes)
+    if platform.system() == "Linux":  # elsewhere the engine's VM has limits of its own
+        yield host.memory(nodes)
+        yield from host.inotify(nodes)
+
+
+def _programs(builds: bool) -> Check:
+    if not programs.is_linux_x86_64():
+        needed, advice = list(programs.NAMES), "Install them."
+    else:
+        needed = ["apt-get", "dpkg-deb", "perl"] if builds else []
+        advice = "Images are built with them: install them, or use `--cluster kind-emulated`."
+    if missing := [name for name in needed if not shutil.which(name)]:
+        return Check("programs", False, f"not on PATH: {', '.join(missing)}. {advice}")
+    return Check("programs", True, f"what is missing will be downloaded into {cache_dir()}")
+
+
+def _engine(engine: Engine | None, spec: ClusterSpec) -> Check:
+    if engine:
+        return Check("engine", True, f"Docker {engine.info()['ServerVersion']} at {engine.host}")
+    if stack.needs_registry(spec):
+        return Check("engine", False, f"{spec.name} pulls images. {NEEDS_USERS_ENGINE}")
+    return Check("engine", True, "a private one will be used, with no route out")
+
+
+def _disks(engine: Engine | None, nodes: int) -> Iterator[Check]:
+    advice = "Free some, or point GPU_HARNESS_CACHE_DIR at a larger disk."
+    to_build = 0 if node.packages_are_cached() else _DISK_TO_BUILD
+    for_nodes = nodes * _DISK_PER_NODE
+    yield host.disk(cache_dir(), to_build + (0 if engine else for_nodes), advice)
+    # Docker Desktop keeps its data in a VM, where we cannot look.
+    if engine and (data := Path(engine.info()["DockerRootDir"])).exists():
+        yield host.disk(data, to_build + for_nodes, "Free some.")

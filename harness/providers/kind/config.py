@@ -1,0 +1,43 @@
+"""kind's configuration for a cluster file."""
+
+import json
+from typing import Any
+
+from harness.embedded.node import ETCD_TAG
+
+_KUBEADM = "kubeadm.k8s.io/v1beta3"
+
+
+def kind_config(workers: int, *, local_image: bool) -> dict[str, Any]:
+    # One control plane needs no elections, and they make it exit during an API outage.
+    no_election = {"extraArgs": {"leader-elect": "false"}}
+    # The cluster is thrown away, so a crash may lose its data.
+    etcd: dict[str, Any] = {"extraArgs": {"unsafe-no-fsync": "true"}}
+    if local_image:
+        etcd["imageTag"] = ETCD_TAG
+    patches: list[dict[str, Any]] = [
+        {
+            "apiVersion": _KUBEADM,
+            "kind": "ClusterConfiguration",
+            "controllerManager": no_election,
+            "scheduler": no_election,
+            "etcd": {"local": etcd},
+        },
+        # A node's GPU count otherwise lags its device plugin by up to 10 s.
+        {"kind": "KubeletConfiguration", "nodeStatusUpdateFrequency": "1s"},
+    ]
+    config: dict[str, Any] = {
+        "apiVersion": "kind.x-k8s.io/v1alpha4",
+        "kind": "Cluster",
+        "nodes": [{"role": "control-plane"}] + [{"role": "worker"}] * workers,
+    }
+    if local_image:
+        # Its nodes set up their own network, and conda-forge's CoreDNS is too old to serve.
+        config["networking"] = {"disableDefaultCNI": True}
+        patches.append({"kind": "InitConfiguration", "skipPhases": ["preflight", "addon/coredns"]})
+    else:
+        # Lowering a score needs CAP_SYS_RESOURCE, which some machines withhold.
+        config["containerdConfigPatches"] = [
+            '[plugins."io.containerd.grpc.v1.cri"]\nrestrict_oom_score_adj = true'
+        ]
+    return config | {"kubeadmConfigPatches": [json.dumps(patch) for patch in patches]}

@@ -1,0 +1,10 @@
+"""Runs each cell of the scenarios that `--gpu-scenario` names."""
+
+import pytest
+
+
+def test_cell(gpu_cell, gpu_cluster, gpu_stack, gpu_probe):
+    result = gpu_cell.run(gpu_cluster, gpu_stack, gpu_probe)
+    if result.verdict == "known-issue":
+        pytest.xfail(result.reason)
+    assert result.verdict == "passed", result.reason
