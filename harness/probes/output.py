@@ -1,0 +1,54 @@
+"""Reads what probe.sh printed."""
+
+import re
+
+from harness.core.results import Pod
+from harness.probes.target import Target
+
+_FACT = re.compile(r"probe: (\S+) ?(.*)")
+_GPU = re.compile(r"GPU \d+: ")
+_UUID = re.compile(r"\(UUID: ([^)\s]+)\)")
+_KILLED = 137
+
+
+def read_output(target: Target, log: str) -> Pod | None:
+    """None if either end is missing: a cut log must not read as "saw nothing"."""
+    facts: dict[str, list[str]] = {}
+    listing: list[str] = []
+    for line in log.splitlines():
+        if fact := _FACT.fullmatch(line):
+            facts.setdefault(fact[1], []).append(fact[2])
+        elif line.strip() and "nvidia-smi" in facts:
+            listing.append(line.strip())
+    if not {"begin", "end"} <= facts.keys() or ("nvidia-smi" in facts) != ("exit" in facts):
+        return None
+    devices = facts.get("device", [])
+    return Pod(
+        **target._asdict(),
+        started=True,
+        gpu_devices=len(devices),
+        device_nodes=devices,
+        nvml_library="library" in facts,
+        nvidia_smi="nvidia-smi" in facts,
+        gpus_listed=sum(1 for line in listing if _GPU.match(line)),
+        listed_uuids=_listed_uuids(listing),
+        nvidia_smi_error=_failure(int(facts.get("exit", ["0"])[0]), listing),
+    )
+
+
+def _listed_uuids(listing: list[str]) -> list[str]:
+    uuids: list[str] = []
+    for line in listing:
+        if found := _UUID.search(line):
+            # kubelet allocates a MIG device, not the GPU that it is listed under.
+            if line.startswith("MIG ") and uuids and uuids[-1].startswith("GPU-"):
+                uuids.pop()
+            uuids.append(found[1])
+    return uuids
+
+
+def _failure(status: int, listing: list[str]) -> str | None:
+    if status == 0:
+        return None
+    what = "was killed, or ran out of time" if status == _KILLED else f"exited with status {status}"
+    return f"{what}: {' '.join(listing)[:400]}" if listing else what
