@@ -1,0 +1,143 @@
+"""Runs one playbook through ansible-runner, and leaves nothing behind but its log."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+import sysconfig
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent import futures
+from pathlib import Path
+from typing import Any
+
+from harness.core.paths import shipped
+from harness.core.waits import Deadline
+from harness.stack.ansible_events import PlaybookError, Progress
+from harness.stack.isolation import ignored_variables, private_homes
+
+_WATCH_EVERY_SECONDS = 2
+_POLL_SECONDS = 0.1
+_SECONDS_TO_STOP = 3
+
+
+def run_playbook(
+    playbook: Path,
+    *,
+    deadline: Deadline,
+    log: Path,
+    gpu_nodes: Mapping[str, Mapping[str, Any]] | None = None,
+    variables: Mapping[str, Any] | None = None,
+    tags: Sequence[str] = (),
+    environment: Mapping[str, str] | None = None,
+    watch: Callable[[], None] = lambda: None,
+) -> None:
+    """`gpu_nodes` gives each host's variables. `watch` ends the run early by raising."""
+    from ansible_runner.interface import init_runner  # slow to import
+
+    log.parent.mkdir(parents=True, exist_ok=True)
+    # ansible-runner saves the whole inherited environment in this folder.
+    with (
+        tempfile.TemporaryDirectory(prefix="gpu-harness-ansible-") as name,
+        log.open("a", encoding="utf-8", errors="replace") as log_file,
+    ):
+        folder, progress, stop = Path(name), Progress(log_file), threading.Event()
+        ours = _environment(folder, environment or {})
+        runner = init_runner(
+            private_data_dir=name,
+            project_dir=str(playbook.parent),
+            playbook=playbook.name,
+            inventory=str(_write_inventory(folder, gpu_nodes or {})),
+            extravars=_never_templated(variables or {}),
+            tags=",".join(tags) or None,
+            envvars=ours,
+            settings={"pexpect_timeout": _POLL_SECONDS},
+            quiet=True,
+            event_handler=progress.record,
+            # Without one, ansible-runner takes over SIGINT and SIGTERM for good.
+            cancel_callback=_canceller(progress, lambda: stop.is_set() or not deadline.remaining),
+        )
+        for variable in set(ignored_variables()) - ours.keys():
+            if runner.config.env[variable] == os.environ[variable]:
+                del runner.config.env[variable]
+        # In a thread, because an interrupt inside ansible-runner would orphan its child.
+        with futures.ThreadPoolExecutor(1) as pool:
+            try:
+                running = pool.submit(runner.run)
+                while not futures.wait([running], _WATCH_EVERY_SECONDS).done:
+                    watch()
+            finally:
+                stop.set()
+        status, _ = running.result()
+    if status != "successful":
+        raise _error(progress, deadline, log)
+
+
+def _canceller(progress: Progress, should_stop: Callable[[], bool]) -> Callable[[], bool]:
+    """Ansible's workers leave its process group, so a SIGKILL alone would leave Helm running."""
+    grace: Deadline | None = None
+
+    def kill_now() -> bool:
+        nonlocal grace
+        if grace is None and should_stop():
+            if progress.pid is None:
+                return True
+            grace = Deadline(_SECONDS_TO_STOP)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(progress.pid, signal.SIGTERM)
+        return grace is not None and not grace.remaining
+
+    return kill_now
+
+
+def _error(progress: Progress, deadline: Deadline, log: Path) -> PlaybookError:
+    see = f"\n  Ansible's output is in {log}"
+    if not deadline.remaining:
+        step = f"the task `{progress.task}`" if progress.task else "Ansible to start"
+        seen = f"; last saw: {progress.last_retry}" if progress.last_retry else ""
+        return PlaybookError(f"gave up after {deadline.seconds:g} s waiting for {step}{seen}{see}")
+    if failure := progress.failure:
+        message = f"the task `{failure.task}` failed on {failure.host}: {failure.message}"
+        return PlaybookError(message + see, failure)
+    return PlaybookError(f"Ansible failed outside any task: {progress.output_tail.strip()}{see}")
+
+
+def _environment(folder: Path, for_nodes: Mapping[str, str]) -> dict[str, str]:
+    inherited = for_nodes.get("PATH") or os.environ.get("PATH", os.defpath)
+    path = [str(Path(sys.executable).parent), sysconfig.get_path("scripts"), inherited]
+    return {
+        **for_nodes,
+        **private_homes(folder),
+        "PATH": os.pathsep.join(path),
+        "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+        "PYTHONUTF8": "1",
+        "PYTHONIOENCODING": "utf-8",
+        "ANSIBLE_CONFIG": str(shipped("playbooks") / "ansible.cfg"),
+        # ansible-runner builds on these two, so the user's must be gone before it looks.
+        "ANSIBLE_CALLBACK_PLUGINS": "",
+        "ANSIBLE_STDOUT_CALLBACK": "",
+    }
+
+
+def _write_inventory(folder: Path, gpu_nodes: Mapping[str, Mapping[str, Any]]) -> Path:
+    localhost = {
+        "ansible_connection": "local",
+        # By name, from the head of PATH: Ansible splits an interpreter's path at its spaces.
+        "ansible_python_interpreter": Path(sys.executable).name,
+        "ansible_remote_tmp": str(folder / "tasks"),
+    }
+    groups = {"all": {"hosts": {"localhost": localhost}}, "gpu_nodes": {"hosts": gpu_nodes}}
+    inventory = folder / "hosts.json"
+    inventory.write_text(json.dumps(_never_templated(groups)), encoding="utf-8")
+    return inventory
+
+
+def _never_templated(value: Any) -> Any:
+    """Marks all text with JSON's spelling of `!unsafe`."""
+    if isinstance(value, Mapping):
+        return {key: _never_templated(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_never_templated(item) for item in value]
+    return {"__ansible_unsafe": str(value)} if isinstance(value, str | Path) else value

@@ -1,0 +1,86 @@
+"""Reads back what is really running, from the API and from the nodes."""
+
+import tomllib
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from harness.core.cluster import Cluster, Node
+from harness.core.errors import InfrastructureError
+from harness.core.kube import Json
+from harness.core.process import Argv, CommandError
+from harness.core.results import Override, StackState
+from harness.core.waits import NotYet
+from harness.spec import Values
+from harness.stack.workloads import PLUGIN, TOOLKIT, Workloads, containers
+
+_TOOLKIT_CONFIG = "toolkit/.config/nvidia-container-runtime/config.toml"
+_CRI_PLUGINS = ("io.containerd.cri.v1.runtime", "io.containerd.grpc.v1.cri")  # 2.x, 1.x
+# The toolkit reads the second name first, so the operator can overrule a variable it leaves alone.
+_OUTRANKED_BY = {"CONTAINERD_SET_AS_DEFAULT": "NVIDIA_RUNTIME_SET_AS_DEFAULT"}
+
+
+def read_state(cluster: Cluster, values: Values) -> StackState:
+    """Belongs inside a wait."""
+    now = Workloads.read(cluster.api)
+    if now.chart_version is None:
+        raise InfrastructureError("the operator's Deployment does not say which chart made it")
+    env = {
+        operand.key: _plain_env(container)
+        for operand in (TOOLKIT, PLUGIN)
+        if (container := now.container(operand))
+    }
+    install_dir = now.settings(TOOLKIT.key).get("installDir") or "/usr/local/nvidia"
+    with_toolkit = [pod["spec"]["nodeName"] for pod in now.pods_of(TOOLKIT.daemonset)]
+    return StackState(
+        chart_version=now.chart_version,
+        images={
+            name: containers(workload)[0]["image"]
+            for name, workload in (now.deployments | now.daemonsets).items()
+        },
+        env=env,
+        toolkit_config={
+            node.name: _toml(node, ["cat", f"{install_dir}/{_TOOLKIT_CONFIG}"])
+            for node in cluster.gpu_nodes
+            if node.name in with_toolkit
+        },
+        default_runtime={node.name: _default_runtime(node) for node in cluster.gpu_nodes},
+        overridden=[
+            override
+            for key, effective in env.items()
+            for override in _overrides(key, _plain_env(values.get(key) or {}), effective)
+        ],
+    )
+
+
+def _plain_env(holder: Json) -> dict[str, str]:
+    entries = holder.get("env") or []
+    return {each["name"]: each.get("value") or "" for each in entries if "valueFrom" not in each}
+
+
+def _overrides(operand: str, asked: dict[str, str], env: dict[str, str]) -> Iterator[Override]:
+    for name, value in asked.items():
+        rival = _OUTRANKED_BY.get(name)
+        effective = env[rival] if rival in env and rival not in asked else env.get(name)
+        if (effective or "") != value and not _is_mounted_at(value, effective or ""):
+            yield Override(operand=operand, name=name, asked=value, effective=effective)
+
+
+def _is_mounted_at(host_path: str, container_path: str) -> bool:
+    same_file = PurePosixPath(host_path).name == PurePosixPath(container_path).name
+    return same_file and container_path.startswith("/runtime/")
+
+
+def _default_runtime(node: Node) -> str:
+    """containerd's own dump, since only it knows how its version merges imported files."""
+    config = _toml(node, ["containerd", "--config", node.containerd_config, "config", "dump"])
+    sections = (config.get("plugins", {}).get(name, {}) for name in _CRI_PLUGINS)
+    names = (section.get("containerd", {}).get("default_runtime_name") for section in sections)
+    return next(filter(None, names), "runc")
+
+
+def _toml(node: Node, argv: Argv) -> dict[str, Any]:
+    try:
+        return tomllib.loads(node.run(argv, timeout=20).stdout)
+    except (CommandError, tomllib.TOMLDecodeError) as error:
+        raise NotYet(f"on node {node.name}: {error}") from None

@@ -1,0 +1,102 @@
+"""One look at the operator's objects, and the names that every release gives them."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from harness.core.kube import Json, Kube
+
+NAMESPACE = "gpu-operator"
+OPERATOR = "gpu-operator"
+CHART_LABEL = "helm.sh/chart"
+POLICY = "/apis/nvidia.com/v1/clusterpolicies/cluster-policy"
+PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
+_APPS = f"/apis/apps/v1/namespaces/{NAMESPACE}"
+
+
+@dataclass(frozen=True)
+class Operand:
+    key: str
+    """In the values and in the ClusterPolicy."""
+    daemonset: str
+    container: str
+
+
+TOOLKIT = Operand("toolkit", "nvidia-container-toolkit-daemonset", "nvidia-container-toolkit-ctr")
+PLUGIN = Operand("devicePlugin", "nvidia-device-plugin-daemonset", "nvidia-device-plugin")
+VALIDATOR = Operand("validator", "nvidia-operator-validator", "nvidia-operator-validator")
+OPERANDS = (TOOLKIT, PLUGIN, VALIDATOR)
+
+
+@dataclass(frozen=True)
+class Workloads:
+    policy: Json
+    """Empty if there is none."""
+    deployments: dict[str, Json]
+    daemonsets: dict[str, Json]
+    pods: list[Json]
+    """Without those that have finished."""
+
+    @classmethod
+    def read(cls, api: Kube) -> Self:
+        return cls(
+            policy=api.get(POLICY) or {},
+            deployments=by_name(api.items(f"{_APPS}/deployments")),
+            daemonsets=by_name(api.items(f"{_APPS}/daemonsets")),
+            pods=live_pods(api),
+        )
+
+    @property
+    def chart_version(self) -> str | None:
+        label = labels(self.deployments.get(OPERATOR, {})).get(CHART_LABEL, "")
+        found = re.search(r"-v?([0-9]+\.[0-9]+\.[0-9]+.*)", label)
+        return found[1] if found else None
+
+    def settings(self, key: str) -> Json:
+        return self.policy.get("spec", {}).get(key) or {}
+
+    def is_enabled(self, operand: Operand) -> bool:
+        return self.settings(operand.key).get("enabled") is not False
+
+    def container(self, operand: Operand) -> Json:
+        """The operand's main container as its DaemonSet has it. Empty if there is none."""
+        daemonset = self.daemonsets.get(operand.daemonset)
+        found = containers(daemonset) if daemonset else []
+        return next((each for each in found if each["name"] == operand.container), {})
+
+    def pods_of(self, app: str) -> list[Json]:
+        return [pod for pod in self.pods if labels(pod).get("app") == app]
+
+    def condition(self, kind: str) -> Json:
+        """The ClusterPolicy's condition of this type if it holds, and otherwise empty."""
+        conditions = self.policy.get("status", {}).get("conditions", [])
+        return next((c for c in conditions if (c["type"], c["status"]) == (kind, "True")), {})
+
+
+def live_pods(api: Kube) -> list[Json]:
+    return [
+        pod
+        for pod in api.items(PODS)
+        if is_terminating(pod) or pod["status"].get("phase") not in ("Succeeded", "Failed")
+    ]
+
+
+def by_name(objects: list[Json]) -> dict[str, Json]:
+    return {each["metadata"]["name"]: each for each in objects}
+
+
+def labels(item: Json) -> dict[str, str]:
+    return item.get("metadata", {}).get("labels") or {}
+
+
+def containers(workload: Json) -> list[Json]:
+    return list(workload["spec"]["template"]["spec"]["containers"])
+
+
+def container_statuses(pod: Json) -> list[Json]:
+    status = pod["status"]
+    return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
+
+
+def is_terminating(pod: Json) -> bool:
+    return "deletionTimestamp" in pod["metadata"]

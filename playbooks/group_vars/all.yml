@@ -1,0 +1,14 @@
+---
+kubeconfig: "{{ undef('the path of the kubeconfig') }}"
+kubectl: kubectl
+helm: helm
+
+# A command is repeated only while its error matches this. Any other failure is final.
+api_outage: >-
+  (?ix) cluster\sunreachable | unable\sto\sconnect\sto\sthe\sserver
+  | connection\s(refused|reset) | connection\sto\sthe\sserver\s\S+\swas\srefused
+  | i/o\stimeout | TLS\shandshake\stimeout | no\sroute\sto\shost | client\sconnection\slost
+  | ":\s(unexpected\s)?EOF | etcdserver:\s(request\stimed\sout|leader\schanged|no\sleader)
+  | currently\sunable\sto\shandle\sthe\srequest | apiserver\s(not\sready|is\sshutting\sdown)
+  | forbidden:\sUser\s\S+\scannot
+timeout_seconds: 900

@@ -1,0 +1,14 @@
+---
+- name: Install the emulated driver
+  ansible.builtin.script:
+    cmd: "{{ ([driver_installer] + driver_installer_arguments) | map('quote') | join(' ') }}"
+  register: driver_install
+  changed_when: driver_install.stdout_lines[-1:] == ['changed']
+  when: driver_installer | length > 0
+
+- name: Check that the node's own driver lists a GPU
+  ansible.builtin.raw: nvidia-smi -L
+  register: driver_listing
+  changed_when: false
+  failed_when: driver_listing.rc != 0 or driver_listing.stdout is not search('GPU [0-9]+:')
+  when: driver_installer | length == 0
