@@ -17,7 +17,10 @@ _TRIES = 4
 
 def ca_bundle() -> str | None:
     variables = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
-    return next(filter(None, map(os.environ.get, variables)), None)
+    variable = next(filter(os.environ.get, variables), None)
+    if variable and not Path(os.environ[variable]).exists():
+        raise InfrastructureError(f"{variable} names {os.environ[variable]}, which does not exist")
+    return variable and os.environ[variable]
 
 
 def download(url: str, destination: Path, sha256: str) -> None:

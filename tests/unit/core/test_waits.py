@@ -1,0 +1,81 @@
+import logging
+
+import pytest
+
+from harness.core.waits import Deadline, NotYet, WaitTimeout, wait_for
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+
+def looks(*sights):
+    """Sees each in turn, and the last for ever."""
+    remaining = list(sights)
+
+    def look():
+        sight = remaining.pop(0) if len(remaining) > 1 else remaining[0]
+        if isinstance(sight, Exception):
+            raise sight
+        return sight
+
+    return look
+
+
+def test_it_returns_what_it_first_sees(clock):
+    assert wait_for("x", looks(NotYet(), NotYet(), 0, 1), Deadline(60), interval=2) == 0
+    assert clock.now == 4
+
+
+def test_the_deadline_names_the_goal_and_the_last_sight():
+    look = looks(NotYet("0 of 2 ready"), NotYet("1 of 2 ready"))
+    with pytest.raises(WaitTimeout) as raised:
+        wait_for("the pods", look, Deadline(30), interval=7)
+    assert str(raised.value) == "gave up after 30 s waiting for the pods; last saw: 1 of 2 ready"
+
+
+def test_waits_share_one_deadline(clock):
+    deadline = Deadline(10)
+    wait_for("the first", looks(NotYet(), True), deadline, interval=8)
+    with pytest.raises(WaitTimeout):
+        wait_for("the second", looks(NotYet()), deadline)
+    assert clock.now == pytest.approx(10)
+
+
+def test_a_spent_deadline_still_allows_one_look():
+    assert wait_for("x", looks("there"), Deadline(0)) == "there"
+
+
+def test_other_errors_are_not_retried():
+    with pytest.raises(KeyError):
+        wait_for("x", looks(KeyError(), True), Deadline(60))
+
+
+@pytest.mark.parametrize(
+    ("sights", "settled_at"),
+    [(["b"], 3), (["a", "a", "b"], 5), (["b", "b", NotYet(), "b"], 6)],
+    ids=["steady", "changes", "lapses"],
+)
+def test_steady_for_starts_again_after_any_change(clock, sights, settled_at):
+    assert wait_for("x", looks(*sights), Deadline(60), steady_for=3, interval=1) == "b"
+    assert clock.now == settled_at
+
+
+def test_a_value_that_never_settles_times_out(clock):
+    with pytest.raises(WaitTimeout, match="not yet stayed unchanged for 3 s"):
+        wait_for("x", lambda: clock.now, Deadline(60), steady_for=3)
+
+
+def test_give_up_ends_the_wait_at_once(clock):
+    def give_up(seen):
+        if str(seen) == "crashed":
+            raise RuntimeError("no hope")
+
+    look = looks(NotYet("pending"), NotYet("crashed"), True)
+    with pytest.raises(RuntimeError, match="no hope"):
+        wait_for("x", look, Deadline(60), give_up=give_up, interval=1)
+    assert clock.now == 1
+
+
+def test_only_changes_are_logged(caplog):
+    caplog.set_level(logging.DEBUG, "harness.core.waits")
+    wait_for("x", looks(NotYet("a"), NotYet("a"), NotYet("b"), True), Deadline(60))
+    assert caplog.messages == ["waiting for x: a", "waiting for x: b"]
