@@ -1,0 +1,131 @@
+"""The shipped playbooks run for real, against shell scripts in place of the programs they call."""
+
+import json
+import os
+import platform
+
+import pytest
+
+from harness.core.errors import InfrastructureError, InputError, StackError
+from harness.spec import ClusterSpec, Timeouts
+from harness.stack import Stack
+
+PROGRAMS = {
+    "nvidia-smi": "echo 'GPU 0: Test'",
+    "ctr": "",
+    "uname": "echo 6.1.0+rpt+",
+    "kubectl": """case "$*" in *apply*)
+        cat >applied; echo namespace/n; echo customresourcedefinition.k8s.io/c ;; esac""",
+    "helm": """case "$1 $2" in
+        'show chart') cat "$3" ;;
+        'show crds') echo 'description: {{ not jinja }}' ;;
+        pull*) echo 'no such host' >&2; exit 1 ;;
+        *) cat >values; if [ -f error ]; then cat error >&2; rm error; exit 1; fi ;;
+    esac""",
+}
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    folder = tmp_path / "my programs"
+    folder.mkdir()
+    for name, body in PROGRAMS.items():
+        (folder / name).write_text(f'#!/bin/sh\ncd "{folder}"\necho {name} "$@" >>calls\n{body}\n')
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setattr(platform, "machine", lambda: "riscv64")  # has no locked programs
+    return folder
+
+
+@pytest.fixture
+def make_stack(cluster, programs, tmp_path):
+    for version in ("25.3.2", "25.10.0"):
+        (tmp_path / f"chart {version}").write_text(f"version: v{version}")
+
+    def make(**fields):
+        defaults = {"gpu": "real", "stack": "nvidia", "chart": f"{tmp_path}/chart {{version}}"}
+        defaults["timeouts"] = Timeouts(install=120, upgrade=120)
+        spec = ClusterSpec(path=tmp_path, name="c", provider="kind", **defaults | fields)
+        return Stack(cluster, spec, tmp_path / "logs, here")
+
+    return make
+
+
+def test_an_upgrade_carries_the_values_and_leaves_the_driver_alone(make_stack, world, programs):
+    stack = make_stack(values={"nfd": {"enabled": False}})
+    world.settle("25.3.2")
+    stack.install("v25.3.2", {"note": "{{ 6 * 7 }} 🚀", "cdi": {"enabled": True}}, cdi="off")
+    world.settle("25.10.0")
+    world.daemonsets["toolkit"]["metadata"]["uid"] = "new"
+    world.daemonsets["devicePlugin"]["metadata"]["uid"] = "new"
+    state = stack.upgrade("25.10.0")
+
+    expected = {"nfd": {"enabled": False}, "note": "{{ 6 * 7 }} 🚀", "cdi": {"enabled": False}}
+    assert json.loads((programs / "values").read_text()) == expected
+    assert state.chart_version == "25.10.0"
+    applied, calls = (programs / "applied").read_text(), (programs / "calls").read_text()
+    assert "pod-security.kubernetes.io/enforce: privileged\n---\ndescription: {{ not" in applied
+    assert "kernel-version.full=6.1.0_rpt\n" in calls
+    assert calls.count("nvidia-smi -L") == 1
+    assert calls.count("--reset-values") == 2
+    assert calls.index(" apply ") < calls.index(" wait ") < calls.index(" upgrade ")
+
+
+def test_install_does_not_repeat_the_driver_and_rides_out_an_outage(make_stack, programs):
+    stack = make_stack()
+    stack.install_driver()
+    (programs / "error").write_text("Error: Kubernetes cluster unreachable")
+    stack.install("25.10.0")
+    calls = (programs / "calls").read_text()
+    assert (calls.count("nvidia-smi -L"), calls.count(" upgrade ")) == (1, 2)
+    assert " label " not in calls
+
+
+@pytest.mark.parametrize(
+    ("message", "error"),
+    [
+        ("spec.toolkit.env: expected string", StackError),
+        ("write /tmp/x: no space left on device", InfrastructureError),
+    ],
+)
+def test_a_helm_error_is_final_and_classified(make_stack, programs, message, error):
+    (programs / "error").write_text(message)
+    with pytest.raises(error, match=message):
+        make_stack().install("25.10.0")
+
+
+def test_a_node_without_a_driver_stops_the_install(make_stack, programs):
+    (programs / "nvidia-smi").write_text("#!/bin/sh\necho No devices were found; exit 6")
+    with pytest.raises(InfrastructureError, match="failed on gpu-1: No devices were found"):
+        make_stack().install("25.10.0")
+    assert not (programs / "values").exists()
+
+
+@pytest.mark.parametrize(
+    ("chart", "message"),
+    [
+        ("{folder}/absent", "there is no chart for 25.10.0"),
+        ("{folder}/chart 25.3.2", "holds version 25.3.2"),
+        ("oci://charts.invalid/operator", "no such host"),
+    ],
+)
+def test_a_missing_or_wrong_chart_gives_no_verdict(make_stack, tmp_path, chart, message):
+    with pytest.raises(InfrastructureError, match=message):
+        make_stack(chart=chart.format(folder=tmp_path)).install("25.10.0")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda stack: stack.install("1.2.3"), "does not model release 1.2.3"),
+        (lambda stack: stack.install("25.10"), "ambiguous"),
+        (lambda stack: stack.install("25.10.0", {"gds": {"enabled": True}}), "values.gds.enabled"),
+        (lambda stack: stack.install("25.10.0", cid=True, cdi="maybe"), "(?s)no such axis.*maybe"),
+        (lambda stack: stack.install("25.10.0", device_list_strategy="mounts"), "volume-mounts"),
+        (lambda stack: stack.upgrade("25.10.0"), "nothing is installed"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_runs(make_stack, programs, call, message):
+    with pytest.raises(InputError, match=message):
+        call(make_stack(gpu="emulated", stack="stand-in", chart=None))
+    assert not (programs / "calls").exists()

@@ -1,0 +1,42 @@
+import platform
+from pathlib import Path
+
+import pytest
+
+from harness import stack
+from harness.spec import ClusterSpec
+
+ARCHIVES = {"image_archives": (Path("operator.tar"),)}
+
+
+def spec(**fields):
+    defaults = {"provider": "kind", "gpu": "emulated", "stack": "nvidia"}
+    return ClusterSpec(path=Path("c.yaml"), name="c", **defaults | fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "machine", "probe", "pulls"),
+    [
+        ({"stack": "stand-in"}, "x86_64", "gpu-harness.invalid/probe:local", False),
+        ({"stack": "stand-in", "probe_image": "mine:1"}, "x86_64", "mine:1", True),
+        ({}, "x86_64", "docker.io/library/debian:13-slim", True),
+        (ARCHIVES, "x86_64", "gpu-harness.invalid/probe:local", False),
+        (ARCHIVES, "aarch64", "docker.io/library/debian:13-slim", True),
+        (ARCHIVES | {"probe_image": "mine:1"}, "aarch64", "mine:1", False),
+    ],
+)
+def test_where_images_come_from(monkeypatch, fields, machine, probe, pulls):
+    monkeypatch.setattr(platform, "system", lambda: "Linux")
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    cluster = spec(**fields)
+    assert (stack.probe_image(cluster), stack.needs_registry(cluster)) == (probe, pulls)
+
+
+def test_the_cluster_files_values_win_over_the_emulations():
+    values = stack.base_values(spec(values={"gfd": {"enabled": True}}))
+    assert (values["gfd"], values["nfd"]) == ({"enabled": True}, {"enabled": False})
+
+
+def test_a_real_gpu_is_left_as_it_is():
+    assert (stack.base_values(spec(gpu="real")), stack.substituted(spec(gpu="real"))) == ({}, [])
+    assert "switched off: MIG manager" in stack.substituted(spec())
