@@ -48,7 +48,9 @@ def _unpack(entry: Locked, folder: Path) -> None:
     unpacked = folder / "unpacked"
     package_streaming.extract(archive, unpacked)
     for name in entry.files:
-        found = next(path for path in (unpacked / d / name for d in _PROGRAM_FOLDERS) if path.exists())
+        found = next(
+            path for path in (unpacked / d / name for d in _PROGRAM_FOLDERS) if path.exists()
+        )
         found.resolve().rename(folder / name).chmod(0o755)
     shutil.rmtree(unpacked)
     archive.unlink()
