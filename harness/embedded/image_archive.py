@@ -32,7 +32,7 @@ def write_layer(layer: Layer, destination: Path) -> None:
 
 def write_archive(images: Sequence[Image], destination: Path) -> None:
     digests: dict[str, str] = {}
-    manifest = []
+    manifest: list[object] = []
     with tarfile.open(destination, "w") as archive:
         for image in images:
             for layer in image.layers:
