@@ -51,6 +51,8 @@ def _busybox_tree(name: str, packages: Sequence[str]) -> Path:
         for applet in run([root / "usr/bin/busybox", "--list"], timeout=30).stdout.split():
             if not (root / "usr/bin" / applet).exists():
                 (root / "usr/bin" / applet).symlink_to("busybox")
+        for alternative in list(root.glob("usr/sbin/ip*tables-nft*")):
+            alternative.with_name(alternative.name.replace("-nft", "")).symlink_to(alternative.name)
         if (root / "usr/bin/python3").exists():
             _precompile(root, *root.glob("usr/lib/python3*"))
 

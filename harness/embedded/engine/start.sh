@@ -29,11 +29,8 @@ export PATH=/run/bin:/usr/sbin:/usr/bin
 busybox umount -l /run/old-root
 busybox mount --make-rshared /
 busybox ip link set lo up
-
-backend=legacy
-if iptables-nft -t nat -L -n >/dev/null 2>&1; then backend=nft; fi
 for program in iptables ip6tables; do
-    busybox ln -s "/usr/sbin/xtables-$backend-multi" "/run/bin/$program"
+    busybox ln -s "/usr/sbin/xtables-nft-multi" "/run/bin/$program"
 done
 
 exec tini -- dockerd --host unix:///run/shared/docker.sock --group 0 --log-level warn \
