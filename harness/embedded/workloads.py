@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.core.process import run
+from harness.core.process import Argv, run
 from harness.embedded import debian, image_archive, standin
 from harness.embedded.cache import cached
 from harness.embedded.image_archive import Image, Layer, write_archive
@@ -63,7 +63,11 @@ def _precompile(root: Path, *folders: Path) -> None:
     """Use the image's own Python, so that no pod spends its start on compiling."""
     libraries = root / "usr/lib/x86_64-linux-gnu"
     # Relative, because both of these split their paths at colons.
-    python = [libraries / "ld-linux-x86-64.so.2", "--library-path", "usr/lib/x86_64-linux-gnu"]
+    python: Argv = [
+        libraries / "ld-linux-x86-64.so.2",
+        "--library-path",
+        "usr/lib/x86_64-linux-gnu",
+    ]
     compile_all = ["-m", "compileall", "-q", "-f", "--invalidation-mode=unchecked-hash"]
     run(
         [*python, "usr/bin/python3", *compile_all, *folders],

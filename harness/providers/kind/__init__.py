@@ -90,8 +90,12 @@ class Kind(Provider):
 
     def _run_kind(self, record: ClusterRecord, deadline: Deadline) -> None:
         config = record.folder / "kind.json"
-        local_image = uses_local_image(self.spec)
-        config.write_text(json.dumps(kind_config(self.spec.workers, local_image=local_image)))
+        settings = kind_config(
+            self.spec.workers,
+            local_image=uses_local_image(self.spec),
+            cgroup_v1=self.environment["cgroups"] == "v1",
+        )
+        config.write_text(json.dumps(settings))
         env = self._engine.environment | {"KIND_EXPERIMENTAL_PROVIDER": "docker"}
         if not stack.needs_registry(self.spec):
             env |= dict.fromkeys(_PROXY_VARIABLES, "")  # kind would hand them to the nodes

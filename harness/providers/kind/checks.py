@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import stack
+from harness.core.errors import InputError
 from harness.core.paths import cache_dir
 from harness.embedded import node, programs
 from harness.embedded.engine import Engine, EngineUnavailable, chosen_users_engine
@@ -38,7 +39,7 @@ def checks(spec: ClusterSpec, clusters: int) -> Iterator[Check]:
     try:
         engine = chosen_users_engine()
         yield _engine(engine, spec)
-    except EngineUnavailable as error:
+    except (EngineUnavailable, InputError) as error:
         yield Check("engine", False, str(error))
     nodes = clusters * (1 + spec.workers)
     yield from _disks(engine, nodes)

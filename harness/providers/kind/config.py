@@ -8,7 +8,7 @@ from harness.embedded.node import ETCD_TAG
 _KUBEADM = "kubeadm.k8s.io/v1beta3"
 
 
-def kind_config(workers: int, *, local_image: bool) -> dict[str, Any]:
+def kind_config(workers: int, *, local_image: bool, cgroup_v1: bool) -> dict[str, Any]:
     # One control plane needs no elections, and they make it exit during an API outage.
     no_election = {"extraArgs": {"leader-elect": "false"}}
     # The cluster is thrown away, so a crash may lose its data.
@@ -35,6 +35,8 @@ def kind_config(workers: int, *, local_image: bool) -> dict[str, Any]:
         # Its nodes set up their own network, and conda-forge's CoreDNS is too old to serve.
         config["networking"] = {"disableDefaultCNI": True}
         patches.append({"kind": "InitConfiguration", "skipPhases": ["preflight", "addon/coredns"]})
+        if cgroup_v1:  # to match the containerd of such a node
+            patches.append({"kind": "KubeletConfiguration", "cgroupDriver": "cgroupfs"})
     else:
         # Lowering a score needs CAP_SYS_RESOURCE, which some machines withhold.
         config["containerdConfigPatches"] = [
