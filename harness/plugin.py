@@ -36,9 +36,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
-    if session.config.getoption("gpu_out"):
+    # Found later, a bad file would come with a traceback, once for each test that needs it.
+    if any(map(session.config.getoption, ("gpu_out", "gpu_scenario", "gpu_cluster"))):
         with _bad_input_as_usage_error():
-            _harness(session.config)
+            _harness(session.config).check_input()
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -1,6 +1,8 @@
 """The `gpu-harness` command. Each verb imports what it needs when it runs, to keep help fast."""
 
+import io
 import sys
+import traceback
 
 import typer
 
@@ -20,6 +22,8 @@ for verb in (run.run, plan.plan, up.up, down.down, doctor.doctor):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a path's letters
     try:
         app()
     except HarnessError as error:
@@ -30,5 +34,5 @@ def main() -> None:
         sys.exit(ExitStatus.NO_VERDICT)
     except Exception:
         # Python's own status for a crash is 1, which here would mean that a cell failed.
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        traceback.print_exc()
         sys.exit(ExitStatus.NO_VERDICT)

@@ -53,6 +53,10 @@ def _chosen(names: list[str], everything: bool) -> list[str]:
     ]
     if not names and not everything and len(idle) > 1:
         problems.append(Problem("down", None, "name a cluster, or pass --all", choices))
+    if names and everything:
+        problems.append(Problem("--all", None, "cannot go with a name", "Give one or the other."))
     if problems:
         raise InputError(problems)
-    return list(dict.fromkeys(names)) if names and not everything else idle
+    if not names and (busy := [name for name in known if name not in idle]):
+        print(f"left alone, since a run is using it: {', '.join(busy)}", file=sys.stderr)
+    return list(dict.fromkeys(names)) or idle

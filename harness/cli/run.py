@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.options import ClusterFile, Format, OutputFormat, Scenarios
+from harness.cli.options import ClusterFile, Format, OutputFormat, Scenarios, print_json
 from harness.core.errors import InputError, Problem
 
 
@@ -31,33 +31,47 @@ def run(
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """Run the matrix. With no scenario, run a quick default one."""
-    from rich.console import Console
+    from harness.core.interrupts import interruptible
 
-    from harness.cli.pytest_front import keyword_problems, run_cells
-    from harness.lifecycle.planning import make_plan
-    from harness.report import print_summary
+    with interruptible():
+        from rich.console import Console
 
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    folder = (out or Path("results", name)).expanduser().absolute()
-    problems = [*_folder_problems(folder), *keyword_problems(keyword)]
-    try:
-        make_plan(scenarios or [], cluster)
-    except InputError as error:
-        problems[:0] = error.problems
-    if problems:
-        raise InputError(problems)
+        from harness.cli.pytest_front import run_cells
+        from harness.report import print_summary, remove_results
+        from harness.spec.text import expand_home
+
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        folder = expand_home(out or Path("results", name)).absolute()
+        cells = _count_cells(scenarios or [], cluster, folder, keyword)
+        remove_results(folder)
 
     arguments = [f"--gpu-scenario={scenario}" for scenario in scenarios or []]
-    arguments += [f"--gpu-cluster={cluster}", f"--gpu-out={folder}", f"--numprocesses={processes}"]
+    arguments += [f"--gpu-cluster={cluster}", f"--gpu-out={folder}"]
+    arguments += [f"--numprocesses={min(processes, cells)}"]
     arguments += [f"-k={keyword}"] * bool(keyword) + ["--gpu-keep"] * keep
     result = run_cells(arguments)
     if output is Format.JSON:
-        print(result.model_dump_json(indent=2))
+        print_json(result.model_dump(mode="json"))
     else:
         print_summary(result, Console())
-    if result.cells:
+    if os.path.lexists(folder / "results.json"):
         print(f"Results are in {folder}", file=sys.stderr)
     raise typer.Exit(result.exit_status)
+
+
+def _count_cells(scenarios: list[str], cluster: str, folder: Path, keyword: str) -> int:
+    """Those that are not skipped. Raises with every problem of the files and the flags."""
+    from harness.cli.pytest_front import keyword_problems
+    from harness.lifecycle.planning import make_plan
+
+    problems = [*_folder_problems(folder), *keyword_problems(keyword)]
+    try:
+        plan = make_plan(scenarios, cluster)
+    except InputError as error:
+        raise InputError([*error.problems, *problems]) from None
+    if problems:
+        raise InputError(problems)
+    return sum(not planned.skip_reason for planned in plan.cells)
 
 
 def _folder_problems(folder: Path) -> list[Problem]:

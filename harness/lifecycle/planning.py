@@ -1,6 +1,6 @@
 """From the user's files to cells, with every problem found before anything is created."""
 
-import difflib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,20 +30,17 @@ class Plan:
 
 
 def read_cluster(name_or_path: str) -> ClusterSpec:
-    cluster = spec.load_cluster(spec.find_cluster(name_or_path))
-    problems = []
-    if cluster.gpu == "real":
-        message = "real GPUs are not available in this release"
-        problems.append(Problem(*cluster.locate("gpu"), message, "Use `gpu: emulated`."))
-    if cluster.stack == "stand-in":
-        problems += _unmodelled_settings(cluster, standin.versions()[-1:], cluster.values)
-    if problems:
+    cluster = _load_cluster(name_or_path)
+    if problems := list(_unavailable(cluster)):
         raise InputError(problems)
     return cluster
 
 
 def check_version(cluster: ClusterSpec, written: str, flag: str) -> str:
     version = spec.without_v(written)
+    if not re.match(r"\d+\.\d+\.\d+", version):
+        advice = f"Write all three numbers, as in {releases.known_versions()[-1]}."
+        raise InputError([Problem(flag, None, f"{written!r} is not a version", advice)])
     if missing := _missing_release(cluster, version):
         raise InputError([Problem(flag, None, *missing)])
     return version
@@ -59,7 +56,8 @@ def make_plan(scenarios: Sequence[str], cluster: str) -> Plan:
             problems.extend(error.problems)
             return None
 
-    site = attempt(read_cluster, cluster)
+    if site := attempt(_load_cluster, cluster):
+        problems.extend(_unavailable(site))
     by_slug: dict[str, Scenario] = {}
     planned: list[PlannedCell] = []
     for argument in scenarios or [DEFAULT_SCENARIO]:
@@ -70,12 +68,25 @@ def make_plan(scenarios: Sequence[str], cluster: str) -> Plan:
         if not earlier.path.samefile(scenario.path):
             message = f"{earlier.path} is also named {scenario.slug}, so their cells would clash"
             problems.append(Problem(*scenario.locate("name"), message, "Rename one of them."))
-        elif site and earlier is scenario:
+        if site:
             problems.extend(_cannot_be_had(site, scenario, cells))
+        if site and earlier is scenario:
             planned += [PlannedCell(cell, _skip_reason(site, cell)) for cell in cells]
     if problems or site is None:
         raise InputError(problems)
     return Plan(site, planned)
+
+
+def _load_cluster(argument: str) -> ClusterSpec:
+    return spec.load_cluster(spec.find_cluster(argument))
+
+
+def _unavailable(cluster: ClusterSpec) -> Iterator[Problem]:
+    if cluster.gpu == "real":
+        message = "real GPUs are not available in this release"
+        yield Problem(*cluster.locate("gpu"), message, "Use `gpu: emulated`.")
+    if cluster.stack == "stand-in":
+        yield from _unmodelled_settings(cluster, [], cluster.values)
 
 
 def _read_cells(argument: str) -> list[Cell]:
@@ -109,8 +120,8 @@ def _missing_release(cluster: ClusterSpec, version: str) -> tuple[str, str] | No
         advice = f"Put it there, or change `chart` in {cluster.path}."
         return f"there is no chart for {version} at {chart}", advice
     if cluster.stack == "stand-in" and version not in standin.versions():
-        nearest = ", ".join(difflib.get_close_matches(version, standin.versions(), cutoff=0))
-        advice = f"The nearest are {nearest}. `--cluster kind-emulated` runs any release."
+        known = ", ".join(standin.versions())
+        advice = f"It has {known}. `--cluster kind-emulated` runs any release."
         return f"the stand-in does not model {version}", advice
     return None
 
@@ -119,6 +130,6 @@ def _unmodelled_settings(
     file: Scenario | ClusterSpec, versions: Sequence[str], values: Values
 ) -> Iterator[Problem]:
     advice = "Remove it, or run NVIDIA's own stack with `--cluster kind-emulated`."
-    for version in versions:
+    for version in versions or standin.versions()[-1:]:
         for refusal in standin.refusals(version, values):
             yield Problem(*file.locate("values", *refusal.path), refusal.reason, advice)

@@ -39,6 +39,13 @@ class HarnessSession:
         writes = config.getoption("gpu_out") and not self._worker
         self.recorder = Recorder(self.plan, config.getoption("gpu_out")) if writes else None
 
+    def check_input(self) -> None:
+        """The default scenario is left out: tests that use no cell need not be able to run it."""
+        if self._config.getoption("gpu_scenario"):
+            _ = self.plan
+        else:
+            read_cluster(self._cluster_name)
+
     @cached_property
     def plan(self) -> Plan:
         return make_plan(self._config.getoption("gpu_scenario"), self._cluster_name)

@@ -12,7 +12,7 @@ from harness.core.results import CellResult, RunResult
 from harness.core.vocabulary import Verdict
 from harness.lifecycle.cell_run import result_before_running
 from harness.lifecycle.planning import Plan
-from harness.report import write_results
+from harness.report import remove_results, write_results
 
 _RESERVE_BYTES = 1 << 20
 
@@ -44,11 +44,10 @@ class Recorder:
         for cell in cell_ids:
             if cell in self._planned:
                 self._results.setdefault(cell, result_before_running(self._planned[cell]))
-        if self._folder and self._results:
-            # Given up when the disk fills, so that the results still fit.
-            with contextlib.suppress(OSError):
-                self._folder.mkdir(parents=True, exist_ok=True)
-                (self._folder / ".reserve").write_bytes(bytes(_RESERVE_BYTES))
+        if self._folder and not self._results:
+            remove_results(self._folder)
+        elif self._folder:
+            self._take_reserve()
             self._save()
 
     def record(self, result: CellResult) -> None:
@@ -67,8 +66,8 @@ class Recorder:
 
     def finish(self) -> None:
         if self._results:
-            self._free_reserve()
             self._save()
+            self._free_reserve()
 
     def _save(self) -> None:
         self.run.cells = list(self._results.values())
@@ -82,6 +81,14 @@ class Recorder:
                 self._free_reserve()
                 with contextlib.suppress(OSError):
                     write_results(self.run, self._folder)
+                self._take_reserve()  # or whatever filled the disk takes that room too
+
+    def _take_reserve(self) -> None:
+        """Given up when the disk fills, so that the results still fit."""
+        if self._folder:
+            with contextlib.suppress(OSError):
+                self._folder.mkdir(parents=True, exist_ok=True)
+                (self._folder / ".reserve").write_bytes(bytes(_RESERVE_BYTES))
 
     def _free_reserve(self) -> None:
         if self._folder:

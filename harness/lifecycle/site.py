@@ -97,6 +97,10 @@ class Site:
 
 
 def delete_cluster(record: ClusterRecord, timeouts: Timeouts) -> None:
+    if record.provider not in PROVIDERS:
+        raise InfrastructureError(
+            f"the cluster {record.name} needs a release that has the provider {record.provider}"
+        )
     with uninterrupted():
         log.info("deleting the cluster %s", record.name)
         try:

@@ -8,10 +8,11 @@ from harness.core.results import CellResult, Change, Pod, StackState, Violation
 
 def details(cell: CellResult) -> list[str]:
     """The gravest first. A cell that passed can still have lost a route."""
+    reason = _reason(cell)
     lines = [
-        *filter(None, [cell.reason]),
+        *filter(None, [reason]),
         *([f"cause: {cell.cause}"] if cell.cause else []),
-        *(f"{v.symptom} at {v.version}: {_pod(v)}: {v.message}" for v in cell.violations),
+        *(f"{v.symptom}: {v.message}" for v in cell.violations if v.message not in reason),
         *_unjudged_failures(cell),
         *(
             f"route {c.change} from {c.from_version} to {c.to_version}: {_pod(c)}"
@@ -20,6 +21,8 @@ def details(cell: CellResult) -> list[str]:
         *_overrides(cell),
         *(f"note: {note}" for note in cell.notes),
     ]
+    if len(nodes := _nodes(cell)) == 1:
+        lines = [line.replace(f", node {nodes[0]})", ")") for line in lines]
     return list(dict.fromkeys(lines))
 
 
@@ -31,6 +34,20 @@ def scenario_and_name(cell: CellResult) -> tuple[str, str]:
 def operator_path(cell: CellResult) -> tuple[str, ...]:
     versions = cell.axes.get("operator", ())
     return (versions,) if isinstance(versions, str) else tuple(versions)
+
+
+def _reason(cell: CellResult) -> str:
+    """Empty if it only quotes some violations and counts the rest, which read better as a list."""
+    reason = rest = cell.reason or ""
+    for violation in cell.violations:
+        rest = rest.replace(violation.message, "")
+    unquoted = sum(violation.message not in reason for violation in cell.violations)
+    return "" if rest.strip() in ("", f"And {unquoted} more.") else reason
+
+
+def _nodes(cell: CellResult) -> list[str]:
+    pods = [pod for _, _, pods in _stops(cell) for pod in pods]
+    return list({each.node for group in (pods, cell.violations, cell.changes) for each in group})
 
 
 def _stops(cell: CellResult) -> Iterator[tuple[str, StackState | None, list[Pod]]]:

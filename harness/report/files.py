@@ -1,5 +1,6 @@
 """Writes the files that a run leaves behind."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -15,3 +16,10 @@ def write_results(run: RunResult, folder: Path) -> None:
     document = json.dumps(run.model_dump(mode="json"), indent=2)
     write_atomically(folder / "results.json", document + "\n")
     write_atomically(folder / "junit.xml", junit_xml(run))
+
+
+def remove_results(folder: Path) -> None:
+    """So that an earlier run's files are never taken for those of one that wrote none."""
+    for name in ("results.json", "junit.xml"):
+        with contextlib.suppress(OSError):
+            (folder / name).unlink()

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from rich.console import Console
-from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
 from harness.core.results import CellResult, RunResult
@@ -12,11 +12,16 @@ from harness.report.details import details, scenario_and_name
 from harness.report.grid import grids, verdict_word
 from harness.report.text import printable
 
+_GRID_WIDTH_IN_A_FILE = 160
+_STAND_IN_CAVEAT = "A pass on the stand-in says nothing about NVIDIA's code."
+
 
 def print_summary(run: RunResult, console: Console) -> None:
     _say(console, f"provider: {run.provider}   gpu: {run.gpu}   stack: {run.stack}", style="bold")
     for part in run.substituted:
-        _say(console, f"substituted: {part}")
+        _say(console, part if ": " in part else f"substituted: {part}")
+    if run.stack == "stand-in":
+        _say(console, _STAND_IN_CAVEAT)
     _print_grids(run, console)
     _print_details(run, console)
     for error in run.errors:
@@ -30,11 +35,17 @@ def _print_grids(run: RunResult, console: Console) -> None:
     by_scenario: dict[str, list[CellResult]] = defaultdict(list)
     for cell in run.cells:
         by_scenario[scenario_and_name(cell)[0]].append(cell)
+    width = console.width if console.is_terminal else _GRID_WIDTH_IN_A_FILE
     for scenario, cells in by_scenario.items():
-        for number, table in enumerate(grids(cells, console.width)):
+        for number, table in enumerate(grids(cells, width)):
             console.print()
             _say(console, f"{scenario} (continued)" if number else scenario, style="bold")
-            console.print(table)
+            _print_table(console, table, width)
+
+
+def _print_table(console: Console, table: Table, width: int) -> None:
+    for segments in console.render_lines(table, console.options.update_width(width), pad=False):
+        _print_line(console, Text.assemble(*((s.text, s.style or "") for s in segments)))
 
 
 def _print_details(run: RunResult, console: Console) -> None:
@@ -50,7 +61,7 @@ def _print_details(run: RunResult, console: Console) -> None:
             # Unbroken, so that it can be copied.
             console.print(verdict_word(verdict), _literal(console, cell_id), soft_wrap=True)
         for line in lines:
-            console.print(Padding.indent(_literal(console, line), 2))
+            _say(console, line, indent="  ")
 
 
 def _count_line(run: RunResult) -> str:
@@ -65,8 +76,20 @@ def _count_line(run: RunResult) -> str:
     return f"{line}; nothing was judged" if counts.keys() <= {Verdict.SKIPPED} else line
 
 
-def _say(console: Console, text: str, style: str | None = None) -> None:
-    console.print(_literal(console, text), style=style)
+def _say(console: Console, text: str, style: str = "", indent: str = "") -> None:
+    literal = _literal(console, text)
+    # In a file or a pipe a message stays on one line, where grep can find it.
+    if console.is_terminal:
+        lines = literal.wrap(console, console.width - len(indent))
+    else:
+        lines = literal.split(allow_blank=True)
+    for line in lines:
+        _print_line(console, Text.assemble(indent, line, style=style))
+
+
+def _print_line(console: Console, line: Text) -> None:
+    line.rstrip()
+    console.print(line, soft_wrap=True)
 
 
 def _literal(console: Console, text: str) -> Text:

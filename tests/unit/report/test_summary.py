@@ -10,9 +10,11 @@ UPGRADE = ("25.3.2", "25.10.0")
 EVERY_SETTING = ["cdi-off", "mounts-on", "envvar-off", "list-volume-mounts"]
 
 
-def summary(run, width=200, encoding="utf-8"):
+def summary(run, width=200, encoding="utf-8", terminal=False):
     screen = io.TextIOWrapper(io.BytesIO(), encoding=encoding, write_through=True)
-    print_summary(run, Console(file=screen, width=width, force_terminal=False))
+    print_summary(
+        run, Console(file=screen, width=width, force_terminal=terminal, color_system=None)
+    )
     return screen.buffer.getvalue().decode(encoding)
 
 
@@ -21,8 +23,17 @@ def row(text, label):
     return line.removeprefix(label).split()
 
 
-def where(ask):
-    return {"ask": ask, "runtime_class": "default", "node": "n1"}
+def where(ask, node="n1"):
+    return {"ask": ask, "runtime_class": "default", "node": node}
+
+
+def leak(number, node="n1"):
+    message = f"On 25.10.0, pod {number} (runtime class default, node {node}) got a GPU."
+    return where("nothing", node) | {"version": "25.10.0", "symptom": "leak", "message": message}
+
+
+def detail_lines(text):
+    return [line.strip() for line in text.split("\n\n")[-2].splitlines()[1:]]
 
 
 def test_it_opens_with_what_was_tested_and_ends_with_a_count(cell, run_of):
@@ -51,7 +62,7 @@ def test_each_scenario_has_its_own_grid(cell, run_of):
 def test_many_paths_fit_with_no_word_cut(cell, run_of, width):
     paths = [("24.9.2", f"25.10.{patch}") for patch in range(10, 23)]
     run = run_of(*(cell("known-issue", path=path, settings=EVERY_SETTING) for path in paths))
-    grid = summary(run, width).partition("\n\nknown-issue quick/")[0]
+    grid = summary(run, width, terminal=True).partition("\n\nknown-issue quick/")[0]
     assert max(map(len, grid.splitlines())) <= width
     assert grid.count("known-issue") == len(paths)
     assert re.findall(r"-> (\S+)", grid) == [path[1] for path in paths]
@@ -75,9 +86,9 @@ def test_a_failed_cell_shows_its_violations_and_the_other_pods_that_did_not_star
     assert [line.strip() for line in block.splitlines()] == [
         "failed quick/25.10.0",
         "1 pod broke the contract",
-        "not-started at 25.10.0: resource pod (class default, node n1): no CDI device",
-        "not judged, did not start at 25.10.0: env pod (class default, node n1): hook failed",
-        "not judged, never ran at 25.10.0: mount pod (class default, node n1): unscheduled",
+        "not-started: no CDI device",
+        "not judged, did not start at 25.10.0: env pod (class default): hook failed",
+        "not judged, never ran at 25.10.0: mount pod (class default): unscheduled",
     ]
 
 
@@ -94,7 +105,7 @@ def test_a_cell_that_passed_still_shows_what_changed(cell, run_of):
         notes=["cgroup v1"],
     )
     text = summary(run_of(passed))
-    assert "route lost from 25.3.2 to 25.10.0: env pod (class default, node n1)" in text
+    assert "route lost from 25.3.2 to 25.10.0: env pod (class default)" in text
     assert "overridden at 25.3.2: toolkit MODE was set to 'legacy', but is unset" in text
     assert "note: cgroup v1" in text
 
@@ -121,3 +132,47 @@ def test_log_text_stays_text(cell, run_of, encoding, accent):
     log = "[/bold] :smile: \x1b[31mred\x1b[0m \x1b[2J\x07 é"
     text = summary(run_of(cell("error", reason=log), errors=[log]), encoding=encoding)
     assert text.count(f"[/bold] :smile: red \\x1b[2J\\x07 {accent}") == 2
+
+
+def test_a_reason_that_only_quotes_violations_gives_way_to_their_list(cell, run_of):
+    leaks = [leak(number) for number in range(3)]
+    reason = f"{leaks[0]['message']} {leaks[1]['message']} And 1 more."
+    text = summary(run_of(cell("failed", reason=reason, violations=leaks)))
+    said = [f"leak: On 25.10.0, pod {n} (runtime class default) got a GPU." for n in range(3)]
+    assert detail_lines(text) == said
+
+
+def test_a_reason_that_says_more_stays_whole_and_is_not_repeated(cell, run_of):
+    reason = f"Not in any known issue: {leak(0)['message']}"
+    text = summary(run_of(cell("failed", reason=reason, violations=[leak(0), leak(1)])))
+    assert detail_lines(text) == [
+        "Not in any known issue: On 25.10.0, pod 0 (runtime class default) got a GPU.",
+        "leak: On 25.10.0, pod 1 (runtime class default) got a GPU.",
+    ]
+
+
+def test_the_node_is_named_when_there_is_another(cell, run_of):
+    healthy = where("nothing", "n2") | {"started": True}
+    text = summary(run_of(cell("failed", violations=[leak(0)], pods=[healthy])))
+    assert detail_lines(text) == [f"leak: {leak(0)['message']}"]
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_only_a_terminal_gets_wrapped_lines_and_none_is_padded(cell, run_of, terminal):
+    long = " ".join(["word"] * 30)
+    run = run_of(cell("error", path=UPGRADE, settings=EVERY_SETTING, reason=long), errors=[long])
+    text = summary(run, width=50, terminal=terminal)
+    assert text.count("word") == 60
+    assert text.count(long) == (0 if terminal else 2)
+    assert (" ".join(EVERY_SETTING) in text) is not terminal
+    assert " \n" not in text
+
+
+@pytest.mark.parametrize(("stack", "times"), [("stand-in", 1), ("nvidia", 0)])
+def test_the_stand_in_is_not_taken_for_nvidia(cell, run_of, stack, times):
+    run = run_of(cell(), cell(path=UPGRADE)).model_copy(update={"stack": stack})
+    assert summary(run).count("says nothing about NVIDIA's code") == times
+
+
+def test_a_part_with_its_own_label_gets_no_second(run_of):
+    assert "\nswitched off: DCGM\n" in summary(run_of(substituted=["switched off: DCGM"]))

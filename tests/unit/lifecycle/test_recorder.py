@@ -1,0 +1,60 @@
+import json
+import subprocess
+
+import pytest
+
+from harness.core.results import CellResult
+from harness.lifecycle.planning import make_plan
+from harness.lifecycle.recorder import Recorder
+
+PLAN = make_plan(["default"], "embedded")
+FIRST, SECOND = (planned.cell.id for planned in PLAN.cells)
+
+
+def started(folder):
+    recorder = Recorder(PLAN, folder)
+    recorder.expect([FIRST, SECOND])
+    return recorder
+
+
+def verdicts(folder):
+    return [cell["verdict"] for cell in json.loads((folder / "results.json").read_text())["cells"]]
+
+
+@pytest.fixture
+def small_disk(needs_root, tmp_path):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", tmp_path], check=True)
+    yield tmp_path
+    subprocess.run(["umount", tmp_path], check=True)
+
+
+def test_the_files_are_current_after_each_cell(tmp_path):
+    recorder = started(tmp_path)
+    assert verdicts(tmp_path) == ["not-run", "not-run"]
+    recorder.record(CellResult(id=SECOND, verdict="passed", axes={}))
+    assert verdicts(tmp_path) == ["not-run", "passed"]
+
+
+def test_a_later_pass_does_not_hide_a_failure(tmp_path):
+    recorder = started(tmp_path)
+    for verdict in ("failed", "passed"):
+        recorder.record(CellResult(id=FIRST, verdict=verdict, axes={}))
+    assert verdicts(tmp_path)[0] == "failed"
+
+
+def test_a_session_with_no_cell_leaves_no_older_results(tmp_path):
+    started(tmp_path).finish()
+    Recorder(PLAN, tmp_path).expect([])
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_finished_cells_survive_a_disk_that_keeps_filling(small_disk):
+    recorder = started(small_disk)
+    for cell in (FIRST, SECOND):
+        with pytest.raises(OSError, match="No space"):
+            (small_disk / f"log {len(cell)}").write_bytes(bytes(4 << 20))
+        recorder.record(CellResult(id=cell, verdict="passed", axes={}))
+    recorder.finish()
+    assert verdicts(small_disk) == ["passed", "passed"]
+    assert recorder.run.errors == [f"cannot write results to {small_disk}: No space left on device"]
+    assert recorder.run.exit_status == 3

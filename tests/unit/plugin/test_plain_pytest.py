@@ -1,0 +1,52 @@
+"""The plugin in somebody else's project, loaded through its entry point."""
+
+import pytest
+
+# pytester forgets what a run imports, and compiled modules cannot be imported twice.
+import harness.lifecycle.pytest_session  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def no_engine(pytester, monkeypatch):
+    monkeypatch.setenv("GPU_HARNESS_STATE_DIR", str(pytester.path / "state"))
+    monkeypatch.setenv("GPU_HARNESS_CACHE_DIR", str(pytester.path / "cache"))
+    monkeypatch.setenv("GPU_HARNESS_ENGINE", "user")
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{pytester.path}/absent")
+
+
+def test_it_is_inert_in_an_unrelated_project(pytester):
+    pytester.makepyfile("""
+        import signal, sys
+
+        def test_unrelated(pytestconfig):
+            assert pytestconfig.pluginmanager.has_plugin("gpu-harness")
+            assert [name for name in sys.modules if "harness." in name] == ["harness.plugin"]
+            assert not {"docker", "kubernetes", "pydantic", "rich", "typer"} & set(sys.modules)
+            assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    """)
+    pytester.runpytest_subprocess(timeout=120).assert_outcomes(passed=1)
+    assert not any((pytester.path / name).exists() for name in ("state", "cache", "results"))
+
+
+@pytest.mark.parametrize(
+    ("fixture", "flag", "meant"),
+    [
+        ("gpu_cell", "--gpu-scenario=defualt", "default"),
+        ("gpu_cell", "--gpu-cluster=embeded", "embedded"),
+        ("gpu_cluster", "--gpu-cluster=embeded", "embedded"),
+    ],
+)
+def test_a_bad_flag_gives_a_message_and_no_traceback(pytester, capsys, fixture, flag, meant):
+    pytester.makepyfile(f"def test_mine({fixture}): pass")
+    result = pytester.inline_run(flag, "--import-mode=importlib")
+    said = capsys.readouterr()
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert said.err.count(f"Did you mean {meant}?") == 1
+    assert "Error" not in said.out + said.err
+
+
+def test_cells_parametrize_a_users_test(pytester):
+    pytester.makepyfile("def test_mine(gpu_cell): assert gpu_cell.axes.operator[0] == '25.3.2'")
+    result = pytester.runpytest("-v", "--gpu-scenario=hardened-upgrade", "--import-mode=importlib")
+    result.assert_outcomes(passed=1)
+    assert "test_mine[hardened-upgrade/25.3.2-to-25.10.0+" in result.stdout.str()
