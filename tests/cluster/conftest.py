@@ -1,0 +1,187 @@
+"""These tests make real clusters, on the engine that `gpu-harness run` would use."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from harness.core.errors import InfrastructureError
+from harness.core.state import read_record, recorded_names
+from harness.core.waits import Deadline, NotYet, wait_for
+from harness.embedded.engine import CLUSTER_LABEL, chosen_users_engine, use_engine
+from harness.lifecycle.planning import read_cluster
+from harness.lifecycle.site import Site, delete_cluster, new_run_id
+from harness.spec import Timeouts
+
+PATIENCE_SECONDS = 900
+OBSERVED_KEYS = ("gpu_devices", "nvml_library", "nvidia_smi", "gpus_listed")
+
+
+@pytest.fixture(scope="session")
+def engine(cannot_run):
+    """Held for all tests, with the images built, so that no test's deadline covers a build."""
+    with contextlib.closing(Site(read_cluster("embedded"), new_run_id())) as site:
+        try:
+            failed = [check.detail for check in site.provider.checks(2) if not check.ok]
+        except InfrastructureError as error:
+            failed = [str(error)]
+        if failed:
+            cannot_run(f"this machine cannot run clusters: {'; '.join(failed)}")
+        site.open()
+        with use_engine(chosen_users_engine()) as chosen:
+            yield chosen
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_state(engine, tmp_path_factory):
+    """Keeps the user's own clusters out of reach, and deletes any that a failed test leaves."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GPU_HARNESS_STATE_DIR", str(tmp_path_factory.mktemp("state folder")))
+        yield
+        for name in recorded_names():
+            delete_cluster(read_record(name), Timeouts())
+
+
+@pytest.fixture
+def nothing_left(engine):
+    """Call it to assert that no node, volume or record has appeared since the test began."""
+
+    def present():
+        with engine.api() as client:
+            nodes = client.api.containers(all=True, filters={"label": CLUSTER_LABEL})
+            volumes = [volume.name for volume in client.volumes.list()]
+        return {*(node["Names"][0] for node in nodes), *volumes, *recorded_names()}
+
+    def check():
+        assert present() - before == set()
+
+    before = present()
+    return check
+
+
+class Command:
+    """`gpu-harness` as a process of its own."""
+
+    def __init__(self, arguments, folder, program, env):
+        folder.mkdir()
+        self.out = folder / "out"
+        self._stdout, self._stderr = folder / "stdout", folder / "stderr"
+        if arguments[0] == "run":
+            arguments = [*arguments, "--out", self.out]
+        with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
+            self.process = subprocess.Popen(
+                [*program, *map(str, arguments)],
+                stdout=stdout,
+                stderr=stderr,
+                cwd=folder,
+                env=os.environ | env,
+                start_new_session=True,
+            )
+
+    @property
+    def stdout(self):
+        return self._stdout.read_text()
+
+    @property
+    def stderr(self):
+        return self._stderr.read_text()
+
+    @property
+    def results(self):
+        return json.loads((self.out / "results.json").read_text())
+
+    @property
+    def verdicts(self):
+        return [cell["verdict"] for cell in self.results["cells"]]
+
+    def wait_to_say(self, text, times=1):
+        def look():
+            if self.stderr.count(text) < times:
+                assert self.process.poll() is None, self.stderr + self.stdout
+                raise NotYet(self.stderr)
+
+        wait_for(repr(text), look, Deadline(PATIENCE_SECONDS), interval=0.1)
+
+    def expect_exit(self, status, seconds=PATIENCE_SECONDS):
+        assert self.process.wait(seconds) == status, self.stderr + self.stdout
+        assert "Traceback" not in self.stderr
+        return self
+
+
+@pytest.fixture
+def start(tmp_path):
+    commands = []
+
+    def start(*arguments, program=(sys.executable, "-m", "harness"), env=None):
+        folder = tmp_path / f"command {len(commands)}"
+        commands.append(Command(arguments, folder, program, env or {}))
+        return commands[-1]
+
+    yield start
+    for command in commands:
+        command.process.terminate()
+        command.process.wait(PATIENCE_SECONDS)
+
+
+@pytest.fixture
+def two_installs(tmp_path):
+    scenario = tmp_path / "two installs.yaml"
+    scenario.write_text("matrix: {operator: [25.3.2, 25.10.0]}\n")
+    return scenario
+
+
+@pytest.fixture(scope="session")
+def observed_cells(pytestconfig):
+    path = pytestconfig.getoption("--observed-matrix") or Path(
+        pytestconfig.getoption("--shared-dir"), "observed/operator-matrix.yaml"
+    )
+    if not path.is_file():
+        pytest.skip(f"{path} is absent; pass --observed-matrix")
+    return YAML(typ="safe").load(path)["cells"]
+
+
+@pytest.fixture(scope="session")
+def differences():
+    """How a cell of results.json differs from a recorded one."""
+
+    def facts(pods):
+        return {
+            (pod["ask"], pod["runtime_class"]): [pod[key] for key in OBSERVED_KEYS]
+            if pod["started"]
+            else "did not start"
+            for pod in pods
+        }
+
+    def differences(cell, recorded):
+        ours, theirs = facts(cell["pods"]), facts(recorded["pods"])
+        found = [
+            f"{probe}: {ours.get(probe)}, recorded {theirs.get(probe)}"
+            for probe in sorted(ours | theirs)
+            if ours.get(probe) != theirs.get(probe)
+        ]
+        if found:
+            return found
+        errors = {(pod["ask"], pod["runtime_class"]): pod["error"] for pod in cell["pods"]}
+        for pod in recorded["pods"]:
+            error = errors[pod["ask"], pod["runtime_class"]]
+            if not pod["started"] and pod["error"].partition("<uuid>")[0] not in error:
+                found.append(f"{error!r}, recorded {pod['error']!r}")
+        stack = cell["stack"]
+        settings = {
+            "default_runtime": set(stack["default_runtime"].values()),
+            "effective_device_list_strategy": {
+                stack["env"]["devicePlugin"].get("DEVICE_LIST_STRATEGY")
+            },
+        }
+        return found + [
+            f"{name}: {value}, recorded {recorded[name]}"
+            for name, value in settings.items()
+            if name in recorded and value != {recorded[name]}
+        ]
+
+    return differences

@@ -1,0 +1,110 @@
+"""When the engine or its disk fails there is no verdict, and finished cells are kept."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+
+from harness.core.paths import cache_dir
+from harness.core.state import recorded_names
+from harness.embedded.engine import private
+
+
+def relay(source, sink):
+    with contextlib.suppress(OSError):
+        while chunk := source.recv(1 << 16):
+            sink.sendall(chunk)
+    with contextlib.suppress(OSError):
+        sink.shutdown(socket.SHUT_WR)
+
+
+@pytest.fixture
+def users_socket(engine):
+    """A second way into the engine, which a test can cut without harming anyone's containers."""
+
+    def serve(client):
+        with client, socket.socket(socket.AF_UNIX) as server:
+            server.connect(engine.host.removeprefix("unix://"))
+            threading.Thread(target=relay, args=(client, server), daemon=True).start()
+            relay(server, client)
+
+    def accept():
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=serve, args=(listener.accept()[0],), daemon=True).start()
+
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"{folder}/docker.sock")
+        listener.listen()
+        threading.Thread(target=accept, daemon=True).start()
+        yield Path(folder, "docker.sock")
+
+
+def test_the_users_engine_dies(start, two_installs, users_socket, nothing_left):
+    env = {"DOCKER_HOST": f"unix://{users_socket}", "GPU_HARNESS_ENGINE": "auto"}
+    run = start("run", two_installs, env=env)
+    run.wait_to_say("creating the cluster", times=2)
+
+    gone = users_socket.rename(users_socket.with_name("gone"))
+
+    run.expect_exit(3)
+    assert run.verdicts == ["passed", "error"]
+    assert run.results["environment"]["engine"].endswith("(user)")
+    [name] = recorded_names()
+    assert f"gpu-harness down {name}" in run.stdout
+    gone.rename(users_socket)
+    start("down", name).expect_exit(0)
+    nothing_left()
+
+
+@pytest.fixture
+def small_disk(needs_root, tmp_path, monkeypatch):
+    """A private engine of the test's own, whose data is on a disk that can be filled."""
+    cache, disk = tmp_path / "cache folder", tmp_path / "disk.img"
+    (cache / "engine").mkdir(parents=True)
+    for built in cache_dir().glob("*-*"):
+        (cache / built.name).symlink_to(built)
+    subprocess.run(["mkfs.ext4", "-q", "-m0", disk, "4G"], check=True, timeout=60)
+    (cache / "engine/data").mkdir()
+    subprocess.run(["mount", "-o", "loop", disk, cache / "engine/data"], check=True, timeout=60)
+    monkeypatch.setenv("GPU_HARNESS_CACHE_DIR", str(cache))
+    monkeypatch.setenv("GPU_HARNESS_ENGINE", "private")
+    yield cache / "engine/data"
+    subprocess.run(["umount", "--lazy", cache / "engine/data"], check=True, timeout=60)
+    disk.unlink()
+
+
+@pytest.mark.full
+def test_the_engines_disk_fills_up(small_disk, start, two_installs):
+    run = start("run", two_installs)
+    run.wait_to_say("probing pods", times=2)
+
+    with contextlib.suppress(OSError), (small_disk / "filler").open("wb") as filler:
+        os.posix_fallocate(filler.fileno(), 0, 4 << 30)
+
+    run.expect_exit(3)
+    assert run.verdicts == ["passed", "error"]
+    assert "is full" in run.results["cells"][1]["reason"]
+    assert recorded_names() == []
+    assert private.process_id() is None
+
+
+@pytest.mark.full
+def test_the_private_engine_dies(small_disk, start, two_installs):
+    run = start("run", two_installs)
+    run.wait_to_say("probing pods", times=2)
+
+    os.killpg(private.process_id(), signal.SIGKILL)
+
+    run.expect_exit(3)
+    assert run.verdicts == ["passed", "error"]
+    assert "does not answer" in run.results["cells"][1]["reason"]
+    assert recorded_names() == []
+    assert list((small_disk / "containers").iterdir()) == []
+    assert private.process_id() is None

@@ -1,0 +1,131 @@
+"""Two runs at once, outside the checkout: one installed from a wheel and one from a git URL."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+UV = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
+
+
+def call(*argv, cwd=None):
+    done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True, timeout=900, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def installed(source, folder):
+    call(UV, "venv", "--python", sys.executable, folder)
+    # The locked versions, but only those that the package itself asks for.
+    lock = (CHECKOUT / "requirements/run.txt").read_text().splitlines()
+    pins = folder / "pins.txt"
+    pins.write_text("\n".join(line.rstrip(" \\") for line in lock if "==" in line))
+    install = [UV, "pip", "install", "--native-tls", "--python", "bin/python"]
+    call(*install, "--constraint", pins.name, source, cwd=folder)
+    return [folder / "bin/gpu-harness"]
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """The working tree as a commit, so that uncommitted changes are tested too."""
+    folder = tmp_path / "repository"
+    listed = call("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=CHECKOUT)
+    for name in listed.split("\0"):
+        if (CHECKOUT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    call("git", "init", cwd=folder)
+    call("git", "add", ".", cwd=folder)
+    call("git", *author, "commit", "--no-gpg-sign", "-m", "test", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def bystander(engine):
+    from harness.embedded.node import reference
+
+    with engine.api() as client:
+        container = client.containers.run(
+            reference(), ["infinity"], entrypoint="sleep", detach=True
+        )
+        yield container
+        container.remove(force=True)
+
+
+@pytest.fixture
+def dead_proxy():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unheard.getsockname()[1]}"
+
+
+def test_two_installed_runs_at_once(
+    repository, start, tmp_path, bystander, dead_proxy, nothing_left, request
+):
+    call(UV, "build", "--native-tls", "--wheel", "--out-dir", tmp_path / "dist", cwd=repository)
+    from_wheel = installed(next((tmp_path / "dist").glob("*.whl")), tmp_path / "from wheel")
+    from_git = installed(f"git+{repository.as_uri()}", tmp_path / "from git")
+    shutil.rmtree(repository)
+    kubeconfig = tmp_path / "kubeconfig"
+    kubeconfig.write_text("current-context: mine\n")
+    env = {"KUBECONFIG": str(kubeconfig), "HTTPS_PROXY": dead_proxy, "HTTP_PROXY": dead_proxy}
+
+    healthy = start("run", program=from_git, env=env)
+    hardened = start("run", "hardened-upgrade", "--format", "json", program=from_wheel, env=env)
+    healthy.expect_exit(0)
+    hardened.expect_exit(1)
+
+    check_the_default_upgrade_passed(healthy)
+    check_both_symptoms_of_the_hardened_upgrade(hardened)
+    assert kubeconfig.read_text() == "current-context: mine\n"
+    bystander.reload()
+    assert bystander.status == "running"
+    nothing_left()
+    if recorded := recorded_or_none(request):
+        differences = request.getfixturevalue("differences")
+        for cell in (healthy.results["cells"][0], hardened.results["cells"][0]):
+            twins = [each for each in recorded if each["axes"] == cell["axes"]]
+            assert [what for twin in twins for what in differences(cell, twin)] == []
+
+
+def recorded_or_none(request):
+    try:
+        return request.getfixturevalue("observed_cells")
+    except pytest.skip.Exception:
+        return None
+
+
+def check_the_default_upgrade_passed(run):
+    results = run.results
+    [cell] = results["cells"]
+    assert [results[key] for key in ("schema", "provider", "gpu", "stack")] == [
+        1,
+        "kind",
+        "emulated",
+        "stand-in",
+    ]
+    assert cell["verdict"] == "passed"
+    assert cell["stack"]["chart_version"] == "25.10.0"
+    assert all(cell["seconds"][phase] > 0 for phase in ("provision", "install", "upgrade", "probe"))
+    lost = {(change["ask"], change["runtime_class"]) for change in cell["changes"]}
+    assert lost == {("env", "default"), ("env-privileged", "default")}
+    assert "1 passed" in run.stdout
+
+
+def check_both_symptoms_of_the_hardened_upgrade(run):
+    assert json.loads(run.stdout) == run.results
+    [cell] = run.results["cells"]
+    broken = {(v["version"], v["runtime_class"], v["symptom"]) for v in cell["violations"]}
+    assert broken == {("25.10.0", "default", "device-only"), ("25.10.0", "nvidia", "not-started")}
+    [refused] = [
+        p for p in cell["pods"] if (p["ask"], p["runtime_class"]) == ("resource", "nvidia")
+    ]
+    assert "unresolvable CDI devices management.nvidia.com/gpu=GPU-" in refused["error"]
+    assert len(ET.parse(run.out / "junit.xml").findall(".//failure")) == 1

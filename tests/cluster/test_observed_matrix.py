@@ -1,0 +1,26 @@
+"""The stand-in against what NVIDIA's own stack did. `--observed-matrix` names the recording."""
+
+import json
+
+import pytest
+
+
+@pytest.mark.full
+def test_pods_see_what_they_saw_under_nvidias_stack(
+    observed_cells, differences, start, tmp_path, nothing_left
+):
+    scenario = tmp_path / "observed.yaml"
+    scenario.write_text(json.dumps({"include": [cell["axes"] for cell in observed_cells]}))
+
+    run = start("run", scenario, "-n", "2")
+    run.process.wait(300 * len(observed_cells))
+
+    cells = run.results["cells"]
+    assert [cell["axes"] for cell in cells] == [cell["axes"] for cell in observed_cells]
+    assert set(run.verdicts) <= {"passed", "failed"}, run.stdout
+    found = {
+        cell["id"]: differences(cell, recorded)
+        for cell, recorded in zip(cells, observed_cells, strict=True)
+    }
+    assert {cell: what for cell, what in found.items() if what} == {}
+    nothing_left()
