@@ -29,6 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=[],
         help="a scenario whose cells parametrize gpu_cell; may be repeated",
     )
+    add("--gpu-match", metavar="EXPR", default="", help="like -k, but on cell ids alone")
     add("--gpu-out", metavar="DIR", type=Path, help="write the cells' results and logs here")
     add("--gpu-keep", action="store_true", help="leave the clusters up")
     add("--gpu-progress", action="store_true", help="print each step; use with -s")
@@ -45,7 +46,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "gpu_cell" in metafunc.fixturenames:
         with _bad_input_as_usage_error():
-            cells = _harness(metafunc.config).plan.cells
+            cells = _harness(metafunc.config).selected_cells()
         parameters = [
             pytest.param(
                 planned,

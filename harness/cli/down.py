@@ -22,6 +22,7 @@ def down(
     from harness.core.state import read_record
     from harness.lifecycle.progress import show_progress
     from harness.lifecycle.site import delete_cluster
+    from harness.providers import PROVIDERS
     from harness.spec import Timeouts
 
     deleted, errors = [], []
@@ -33,6 +34,8 @@ def down(
             except InfrastructureError as error:
                 print(error, file=sys.stderr)
                 errors.append(str(error))
+        for provider in PROVIDERS.values():
+            provider.stop_idle_services()
     if output is Format.JSON:
         print_json({"deleted": deleted, "errors": errors})
     elif deleted or not errors:

@@ -6,31 +6,23 @@ import os
 from collections.abc import Sequence
 
 import pytest
-from _pytest.mark.expression import Expression
 
-from harness.core.errors import InfrastructureError, Problem
+from harness.core.errors import InfrastructureError
 from harness.core.paths import shipped
 from harness.core.results import RunResult
 from harness.plugin import SESSION_PLUGIN
 
-_CRASHES = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
-
 
 class _ResultCatcher:
     run: RunResult | None = None
+    crashed = False
+
+    def pytest_internalerror(self) -> None:
+        self.crashed = True
 
     def pytest_unconfigure(self, config: pytest.Config) -> None:
         if session := config.pluginmanager.get_plugin(SESSION_PLUGIN):
             self.run = session.recorder.run
-
-
-def keyword_problems(keyword: str) -> list[Problem]:
-    try:
-        Expression.compile(keyword)
-    except SyntaxError as error:
-        advice = "Join parts of ids with and, or, not. `gpu-harness plan` lists the ids."
-        return [Problem("-k", None, f"cannot read {keyword!r}: {error.msg}", advice)]
-    return []
 
 
 def run_cells(arguments: Sequence[str]) -> RunResult:
@@ -57,8 +49,8 @@ def run_cells(arguments: Sequence[str]) -> RunResult:
         if status == pytest.ExitCode.INTERRUPTED:
             raise KeyboardInterrupt
         raise InfrastructureError(f"pytest did not start:\n{ending}")
-    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
-        catcher.run.errors.append("no cell's id matches -k; `gpu-harness plan` lists them")
-    elif status in _CRASHES and not catcher.run.errors:
+    if catcher.crashed or status == pytest.ExitCode.USAGE_ERROR:
         catcher.run.errors.append(f"pytest stopped:\n{ending}")
+    elif not catcher.run.cells and not catcher.run.interrupted:
+        catcher.run.errors.append("no cell's id matches -k; `gpu-harness plan` lists them")
     return catcher.run

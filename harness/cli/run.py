@@ -48,7 +48,7 @@ def run(
     arguments = [f"--gpu-scenario={scenario}" for scenario in scenarios or []]
     arguments += [f"--gpu-cluster={cluster}", f"--gpu-out={folder}"]
     arguments += [f"--numprocesses={min(processes, cells)}"]
-    arguments += [f"-k={keyword}"] * bool(keyword) + ["--gpu-keep"] * keep
+    arguments += [f"--gpu-match={keyword}"] + ["--gpu-keep"] * keep
     result = run_cells(arguments)
     if output is Format.JSON:
         print_json(result.model_dump(mode="json"))
@@ -61,17 +61,21 @@ def run(
 
 def _count_cells(scenarios: list[str], cluster: str, folder: Path, keyword: str) -> int:
     """Those that are not skipped. Raises with every problem of the files and the flags."""
-    from harness.cli.pytest_front import keyword_problems
     from harness.lifecycle.planning import make_plan
+    from harness.lifecycle.selection import id_filter
 
-    problems = [*_folder_problems(folder), *keyword_problems(keyword)]
+    problems = _folder_problems(folder)
+    try:
+        matches = id_filter(keyword)
+    except InputError as error:
+        problems += error.problems
     try:
         plan = make_plan(scenarios, cluster)
     except InputError as error:
         raise InputError([*error.problems, *problems]) from None
     if problems:
         raise InputError(problems)
-    return sum(not planned.skip_reason for planned in plan.cells)
+    return sum(not each.skip_reason and matches(each.cell.id) for each in plan.cells)
 
 
 def _folder_problems(folder: Path) -> list[Problem]:

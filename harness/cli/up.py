@@ -16,6 +16,7 @@ def up(
 ) -> None:
     """Create a cluster with its GPU driver, and leave it up until `down`."""
     from harness.core.interrupts import interruptible
+    from harness.core.paths import state_dir
     from harness.embedded.programs import program
     from harness.lifecycle.planning import check_version, read_cluster
     from harness.lifecycle.progress import show_progress
@@ -26,7 +27,7 @@ def up(
     version = check_version(spec, operator, "--operator") if operator is not None else None
     site = Site(spec, new_run_id(), keep=True)
     with interruptible(), show_progress(), contextlib.closing(site), site.lease() as made:
-        stack = Stack(made, spec, made.kubeconfig.parent)
+        stack = Stack(made, spec, state_dir() / "logs" / made.name)  # outlives a failed cluster
         if version:
             stack.install(version)
         else:

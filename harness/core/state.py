@@ -66,7 +66,8 @@ def read_record(name: str) -> ClusterRecord:
         return ClusterRecord.model_validate_json(file.read_bytes())
     except (OSError, ValidationError) as error:
         raise InfrastructureError(
-            f"cannot read {file}; it is damaged, or a newer release wrote it"
+            f"cannot read {file}; it is damaged, or a newer release wrote it.\n"
+            f"  If its cluster is gone, delete the folder {file.parent}."
         ) from error
 
 

@@ -43,6 +43,7 @@ def unpack(name: str, packages: Sequence[str], folder: Path) -> None:
             _mmdebstrap(),
             "--mode=chrootless",
             "--skip=check/chrootless",
+            "--skip=check/signed-by",  # it would prefer the host's keyring, however old
             "--variant=extract",
             "--architectures=amd64",
             "--keyring=keys.asc",

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 import requests
+import urllib3
 
 from harness.core.errors import InfrastructureError
 from harness.core.waits import Deadline, NotYet, wait_for
@@ -56,7 +57,8 @@ def _fetch(url: str, destination: Path, deadline: Deadline) -> str:
                 raise InfrastructureError(f"cannot download {url}: HTTP {response.status_code}")
             response.raise_for_status()
             with destination.open("wb") as file:
-                for chunk in response.iter_content(1 << 16):
+                # read1 returns what has come, so a trickle cannot outlast the deadline.
+                while chunk := response.raw.read1(1 << 16, decode_content=True):
                     if not deadline.remaining:
                         raise NotYet(f"only {file.tell()} bytes")
                     digest.update(chunk)
@@ -65,6 +67,6 @@ def _fetch(url: str, destination: Path, deadline: Deadline) -> str:
         raise InfrastructureError(
             f"cannot download {url}: {error}\n  To trust your own CA, set SSL_CERT_FILE."
         ) from error
-    except requests.RequestException as error:
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         raise NotYet(str(error)) from error
     return digest.hexdigest()

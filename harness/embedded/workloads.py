@@ -12,7 +12,7 @@ from harness.embedded.image_archive import Image, Layer, write_archive
 PROBE_IMAGE = "gpu-harness.invalid/probe:local"
 
 _STAND_IN_SOURCE = Path(standin.__file__).parent
-_RECIPE = (Path(__file__), Path(image_archive.__file__))
+RECIPE = (Path(__file__), Path(image_archive.__file__), Path(debian.__file__), debian.KEYS)
 
 
 def base_layer() -> Layer:
@@ -24,7 +24,7 @@ def probe_archive() -> Path:
     def build(folder: Path) -> None:
         write_archive([Image([PROBE_IMAGE], [base_layer()])], folder / "images.tar")
 
-    return cached("probe-image", _RECIPE, build) / "images.tar"
+    return cached("probe-image", RECIPE, build) / "images.tar"
 
 
 def stand_in_archive() -> Path:
@@ -39,7 +39,7 @@ def stand_in_archive() -> Path:
         write_archive([image], folder / "images.tar")
         shutil.rmtree(source)
 
-    return cached("stand-in-image", [*_RECIPE, _STAND_IN_SOURCE], build) / "images.tar"
+    return cached("stand-in-image", [*RECIPE, _STAND_IN_SOURCE], build) / "images.tar"
 
 
 def _busybox_tree(name: str, packages: Sequence[str]) -> Path:
@@ -56,7 +56,7 @@ def _busybox_tree(name: str, packages: Sequence[str]) -> Path:
         if (root / "usr/bin/python3").exists():
             _precompile(root, *root.glob("usr/lib/python3*"))
 
-    return cached(f"debian-{name.replace(' ', '-')}", [debian.KEYS, Path(__file__)], build)
+    return cached(f"debian-{name.replace(' ', '-')}", RECIPE, build)
 
 
 def _precompile(root: Path, *folders: Path) -> None:

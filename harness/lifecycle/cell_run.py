@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from harness import releases
 from harness.core.cluster import Cluster
-from harness.core.errors import HarnessError, InfrastructureError, StackError
+from harness.core.errors import HarnessError, StackError
 from harness.core.results import CellResult, Hop
 from harness.core.vocabulary import Verdict
 from harness.core.waits import Deadline
@@ -53,32 +53,32 @@ class CellRun:
                 with self.timed("probe"):
                     log.info("probing pods on %s", version)
                     pods = prober.run_all(self._runtime_classes)
+                # Pods also fail when a disk fills up, and that says nothing about the stack.
+                cluster.check_alive()
+                cluster.wait_for("Ready nodes", cluster.check_healthy, Deadline(_HEALTH_SECONDS))
                 self._hops.append(Hop(version=version, stack=state, pods=pods))
         except HarnessError as error:
             self.end_with(error)
-            return self.result
-        self._judge()
-        if self.result.verdict is not Verdict.PASSED:
-            # Pods also fail when a disk fills up, and that says nothing about the stack.
-            try:
-                cluster.check_alive()
-                cluster.wait_for("Ready nodes", cluster.check_healthy, Deadline(_HEALTH_SECONDS))
-            except InfrastructureError as error:
-                self.result.verdict, self.result.reason = Verdict.ERROR, str(error)
+        else:
+            self._judge()
         return self.result
 
     def end_with(self, error: BaseException) -> None:
-        """Record why the cell stopped early, and keep what its finished hops saw."""
+        """Record why the cell stopped early. A failure that a finished hop proved still stands."""
+        expected = isinstance(error, HarnessError | AssertionError | OSError)
+        reason = str(error) if expected else f"{type(error).__name__}: {error}"
         if self._hops:
             self._judge()
+        if self.result.verdict is Verdict.FAILED:
+            self.result.reason = f"{self.result.reason} Then the cell stopped: {reason}"
+            return
+        self.result.reason = reason
         if isinstance(error, SiteUnusable):
             self.result.verdict = Verdict.NOT_RUN
         elif isinstance(error, StackError | AssertionError):
             self.result.verdict = Verdict.FAILED
         else:
             self.result.verdict = Verdict.ERROR
-        expected = isinstance(error, HarnessError | AssertionError | OSError)
-        self.result.reason = str(error) if expected else f"{type(error).__name__}: {error}"
 
     @contextlib.contextmanager
     def timed(self, phase: str) -> Iterator[None]:
@@ -100,6 +100,7 @@ class CellRun:
         result = self.result
         result.verdict, result.reason = found.verdict, found.reason
         result.violations, result.changes = list(found.violations), list(found.changes)
+        result.notes = [*releases.notes(self.axes), *found.notes]
         result.hops = self._hops[: len(self.axes.operator) - 1]
         if len(self._hops) == len(self.axes.operator):
             result.pods, result.stack = self._hops[-1].pods, self._hops[-1].stack

@@ -13,9 +13,10 @@ from harness.core.interrupts import interruptible, uninterrupted
 from harness.core.results import CellResult
 from harness.core.vocabulary import Verdict
 from harness.lifecycle.cell_run import CellRun
-from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, make_plan, read_cluster
+from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, PlannedCell, make_plan, read_cluster
 from harness.lifecycle.progress import show_progress
 from harness.lifecycle.recorder import Recorder
+from harness.lifecycle.selection import id_filter
 from harness.lifecycle.site import Site, SiteUnusable, new_run_id
 
 CELL_RUN = pytest.StashKey[CellRun]()
@@ -50,6 +51,10 @@ class HarnessSession:
     def plan(self) -> Plan:
         return make_plan(self._config.getoption("gpu_scenario"), self._cluster_name)
 
+    def selected_cells(self) -> list[PlannedCell]:
+        matches = id_filter(self._config.getoption("gpu_match"))
+        return [planned for planned in self.plan.cells if matches(planned.cell.id)]
+
     @cached_property
     def site(self) -> Site:
         keep = self._config.getoption("gpu_keep")
@@ -77,6 +82,8 @@ class HarnessSession:
         if cell is None or call.when == "teardown":
             return report
         error = call.excinfo.value if call.excinfo else None
+        if isinstance(error, pytest.fail.Exception) and report.failed:
+            error = AssertionError(error.msg)
         # An AssertionError about a verdict that is already recorded adds nothing.
         said = isinstance(error, AssertionError) and cell.result.verdict in _BAD
         if isinstance(error, Exception) and not said:
@@ -128,6 +135,8 @@ class HarnessSession:
                 self.recorder.record_error(failure)
         if self.recorder:
             self.recorder.finish()
+            if self.recorder.run.cells:  # to pytest, a run of skipped cells is a success
+                session.exitstatus = session.exitstatus or self.recorder.run.exit_status
 
 
 _BAD = (Verdict.FAILED, Verdict.ERROR)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from harness.core.results import Change, Pod
+from harness.core.results import Change, Hop, Pod
 from harness.core.vocabulary import Symptom
 from harness.probes.contract import Contract
 from harness.probes.findings import Findings
@@ -26,6 +26,16 @@ def add_route_findings(findings: Findings, contract: Contract, relies_on: Sequen
                 continue
             if target in before or target in relied_on:  # A new class takes nothing from anyone.
                 _add_change(findings, position, target, after.get(target), target in relied_on)
+
+
+def dead_route_notes(hops: Sequence[Hop], relies_on: Sequence[Route]) -> list[str]:
+    """Only a change fails a cell, but whoever relies on a route should hear that it never works."""
+    working = {(pod.ask, pod.runtime_class) for hop in hops for pod in hop.pods if _works(pod)}
+    return [
+        f"{route.ask}/{route.runtime_class} is in relies_on, but gave no working GPU at any hop"
+        for route in relies_on
+        if (route.ask, route.runtime_class) not in working
+    ]
 
 
 def _doubt_unless_run(findings: Findings, target: Target, pods: Sequence[Pod | None]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.core.results import Change, Hop, Violation
 from harness.core.vocabulary import Ask, Verdict
-from harness.probes.changes import add_route_findings
+from harness.probes.changes import add_route_findings, dead_route_notes
 from harness.probes.contract import Contract
 from harness.probes.findings import Findings, add_contract_findings
 from harness.probes.known_issues import compare
@@ -22,6 +22,7 @@ class Judgement:
     """None if the cell passed."""
     violations: list[Violation]
     changes: list[Change]
+    notes: list[str]
 
 
 def judge(
@@ -49,7 +50,9 @@ def judge(
         verdict, reason = Verdict.KNOWN_ISSUE, f"Broke as expected: {'; '.join(names)}."
     else:
         verdict, reason = Verdict.PASSED, None
-    return Judgement(verdict, reason, list(findings.violations.values()), findings.changes)
+    violations = list(findings.violations.values())
+    notes = dead_route_notes(hops, scenario.relies_on)
+    return Judgement(verdict, reason, violations, findings.changes, notes)
 
 
 def _gaps(axes: Axes, contract: Contract, hops: Sequence[Hop]) -> list[str]:

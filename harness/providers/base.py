@@ -39,3 +39,8 @@ class Provider(ABC):
     @abstractmethod
     def delete(record: ClusterRecord, seconds: float) -> None:
         """Remove whatever exists of the cluster, from the record alone. Safe to repeat."""
+
+    @staticmethod
+    @abstractmethod
+    def stop_idle_services() -> None:
+        """Stop what a killed run left running, if no run or cluster needs it."""

@@ -74,7 +74,8 @@ class _Observer:
         """Asked only once the new operator runs, since the old one's opinions no longer count."""
         self._give_up_on_lasting_failure(now.condition("Error"))
         self._change_may_show = self._change_may_show or Deadline(_CHANGE_SHOWS_WITHIN_SECONDS)
-        if self._change_may_show.remaining:
+        # Other changes may rightly leave a DaemonSet alone, but this one never does.
+        if self._change_may_show.remaining or rollout.cdi_was_switched(self._before, now):
             yield from rollout.unapplied_changes(self._before, now)
         yield from rollout.operand_gaps(now)
         yield from rollout.policy_gaps(now)

@@ -59,6 +59,11 @@ def unapplied_changes(before: Workloads, now: Workloads) -> Iterator[str]:
             yield f"{operand.daemonset} has not taken up the new {' and '.join(changed)} settings"
 
 
+def cdi_was_switched(before: Workloads, now: Workloads) -> bool:
+    was_on, is_on = (bool(look.settings("cdi").get("enabled")) for look in (before, now))
+    return was_on != is_on
+
+
 def policy_gaps(now: Workloads) -> Iterator[str]:
     status = now.policy.get("status", {})
     condition = now.condition("Error") or now.condition("Ready")

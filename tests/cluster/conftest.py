@@ -11,6 +11,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from harness.core.errors import InfrastructureError
+from harness.core.paths import cache_dir
 from harness.core.state import read_record, recorded_names
 from harness.core.waits import Deadline, NotYet, wait_for
 from harness.embedded.engine import CLUSTER_LABEL, chosen_users_engine, use_engine
@@ -45,6 +46,18 @@ def own_state(engine, tmp_path_factory):
         yield
         for name in recorded_names():
             delete_cluster(read_record(name), Timeouts())
+
+
+@pytest.fixture
+def own_engine(needs_root, tmp_path, monkeypatch):
+    """The folder of a private engine that only this test uses. Downloads are still shared."""
+    cache = tmp_path / "cache folder"
+    cache.mkdir()
+    for built in cache_dir().glob("*-*"):
+        (cache / built.name).symlink_to(built)
+    monkeypatch.setenv("GPU_HARNESS_CACHE_DIR", str(cache))
+    monkeypatch.setenv("GPU_HARNESS_ENGINE", "private")
+    return cache / "engine"
 
 
 @pytest.fixture

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.core.paths import cache_dir
 from harness.core.state import recorded_names
 from harness.embedded.engine import private
 
@@ -64,19 +63,14 @@ def test_the_users_engine_dies(start, two_installs, users_socket, nothing_left):
 
 
 @pytest.fixture
-def small_disk(needs_root, tmp_path, monkeypatch):
-    """A private engine of the test's own, whose data is on a disk that can be filled."""
-    cache, disk = tmp_path / "cache folder", tmp_path / "disk.img"
-    (cache / "engine").mkdir(parents=True)
-    for built in cache_dir().glob("*-*"):
-        (cache / built.name).symlink_to(built)
+def small_disk(own_engine, tmp_path):
+    """Puts the engine's data on a disk that can be filled."""
+    data, disk = own_engine / "data", tmp_path / "disk.img"
+    data.mkdir(parents=True)
     subprocess.run(["mkfs.ext4", "-q", "-m0", disk, "4G"], check=True, timeout=60)
-    (cache / "engine/data").mkdir()
-    subprocess.run(["mount", "-o", "loop", disk, cache / "engine/data"], check=True, timeout=60)
-    monkeypatch.setenv("GPU_HARNESS_CACHE_DIR", str(cache))
-    monkeypatch.setenv("GPU_HARNESS_ENGINE", "private")
-    yield cache / "engine/data"
-    subprocess.run(["umount", "--lazy", cache / "engine/data"], check=True, timeout=60)
+    subprocess.run(["mount", "-o", "loop", disk, data], check=True, timeout=60)
+    yield data
+    subprocess.run(["umount", "--lazy", data], check=True, timeout=60)
     disk.unlink()
 
 
@@ -96,15 +90,18 @@ def test_the_engines_disk_fills_up(small_disk, start, two_installs):
 
 
 @pytest.mark.full
-def test_the_private_engine_dies(small_disk, start, two_installs):
-    run = start("run", two_installs)
+def test_the_private_engine_dies_after_a_hop_has_failed(small_disk, start, tmp_path):
+    scenario = tmp_path / "broken at first.yaml"
+    scenario.write_text("matrix: {operator: [[25.3.2, 25.10.0]], accept_envvar_unprivileged: no}")
+    run = start("run", scenario)
     run.wait_to_say("probing pods", times=2)
 
     os.killpg(private.process_id(), signal.SIGKILL)
 
-    run.expect_exit(3)
-    assert run.verdicts == ["passed", "error"]
-    assert "does not answer" in run.results["cells"][1]["reason"]
+    run.expect_exit(1)
+    [cell] = run.results["cells"]
+    assert [(v["version"], v["symptom"]) for v in cell["violations"]] == [("25.3.2", "device-only")]
+    assert "Then the cell stopped: the Docker engine at" in cell["reason"]
     assert recorded_names() == []
     assert list((small_disk / "containers").iterdir()) == []
     assert private.process_id() is None

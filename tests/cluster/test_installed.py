@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.embedded.node import reference
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 UV = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
 
@@ -49,8 +51,6 @@ def repository(tmp_path):
 
 @pytest.fixture
 def bystander(engine):
-    from harness.embedded.node import reference
-
     with engine.api() as client:
         container = client.containers.run(
             reference(), ["infinity"], entrypoint="sleep", detach=True

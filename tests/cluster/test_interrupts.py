@@ -37,6 +37,18 @@ def test_repeated_ctrl_c_does_not_cut_the_teardown(start, two_installs, nothing_
     nothing_left()
 
 
+def test_ctrl_c_while_the_engine_is_creating_a_node(start, nothing_left):
+    run = start("run")
+    run.wait_to_say("creating the cluster")
+    time.sleep(1)
+
+    run.process.send_signal(signal.SIGINT)
+
+    run.expect_exit(130)
+    time.sleep(3)  # for a node that the engine had not yet listed
+    nothing_left()
+
+
 def test_sigterm_reaches_the_clusters_of_workers(start, two_installs, nothing_left):
     run = start("run", two_installs, "-n", "2")
     run.wait_to_say("creating the cluster", times=2)

@@ -35,20 +35,24 @@ log = logging.getLogger(__name__)
 @contextlib.contextmanager
 def private_engine() -> Iterator[Engine]:
     root = debian.tree("private Docker engine", _PACKAGES) / "root"
-    engine = Engine(f"unix://{_sockets()}/docker.sock", private=True)
     _home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    # A shared lock counts the users, and the kernel uncounts one that is killed.
-    with (_home() / "users").open("w") as users:
-        try:
+    try:
+        # A shared lock counts the users, and the kernel uncounts one that is killed.
+        with (_home() / "users").open("w") as users:
             with _exclusive():
                 fcntl.flock(users, fcntl.LOCK_SH)
                 if process_id() is None:
-                    _start(engine, root)
-            yield engine
-        finally:
-            with uninterrupted(), _exclusive():
-                if _try_to_lock(users.fileno()) and not _holds_a_cluster(engine):
-                    _stop()
+                    _start(_engine(), root)
+            yield _engine()
+    finally:
+        stop_if_idle()
+
+
+def stop_if_idle() -> None:
+    if process_id() is not None:
+        with uninterrupted(), _exclusive():
+            if not _has_users() and not _holds_a_cluster(_engine()):
+                _stop()
 
 
 def process_id() -> int | None:
@@ -59,6 +63,10 @@ def process_id() -> int | None:
     except (OSError, ValueError):
         return None
     return pid if bytes(_sockets()) in arguments else None
+
+
+def _engine() -> Engine:
+    return Engine(f"unix://{_sockets()}/docker.sock", private=True)
 
 
 def _home() -> Path:
@@ -74,14 +82,13 @@ def _exclusive() -> contextlib.AbstractContextManager[None]:
     return locked(_home() / "lock", "starting or stopping the private engine", 3 * _START_SECONDS)
 
 
-def _try_to_lock(descriptor: int) -> bool:
-    fcntl.flock(descriptor, fcntl.LOCK_UN)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    fcntl.flock(descriptor, fcntl.LOCK_UN)
-    return True
+def _has_users() -> bool:
+    with (_home() / "users").open("w") as users:
+        try:
+            fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def _holds_a_cluster(engine: Engine) -> bool:

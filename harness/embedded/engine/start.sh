@@ -9,6 +9,8 @@ mount --bind "$root" "$root"
 cd "$root"
 mkdir -p var/lib/docker usr/lib/modules
 mount -t tmpfs tmpfs run
+mkdir -p var/run
+mount --bind run var/run  # or a killed engine would leave its pid file in the cache
 mount -t tmpfs tmpfs tmp
 mkdir run/shared run/old-root
 touch run/host-network

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def reference() -> str:
-    inputs = [_HERE, conda.LOCK_FILE, debian.KEYS, Path(workloads.__file__)]
+    inputs = [_HERE, conda.LOCK_FILE, *workloads.RECIPE]
     return f"gpu-harness-node:{fingerprint(inputs)}"
 
 

@@ -5,21 +5,21 @@ import json
 import logging
 from pathlib import Path
 
-import docker
-
 from harness import stack
 from harness.core.cluster import Cluster
 from harness.core.errors import InfrastructureError
 from harness.core.process import run
 from harness.core.state import ClusterRecord
-from harness.core.waits import Deadline, NotYet, wait_for
-from harness.embedded.engine import CLUSTER_LABEL, Engine, chosen_users_engine, use_engine
+from harness.core.waits import Deadline
+from harness.embedded.engine import Engine, chosen_users_engine, use_engine
+from harness.embedded.engine.private import stop_if_idle
 from harness.embedded.node import ensure_node_image
 from harness.embedded.programs import program
 from harness.providers.base import Check, Provider
 from harness.providers.kind.checks import NEEDS_USERS_ENGINE, checks, uses_local_image
 from harness.providers.kind.config import kind_config
 from harness.providers.kind.node import ContainerNode
+from harness.providers.kind.removal import nodes_on_their_way, remove_nodes
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 
@@ -53,7 +53,8 @@ class Kind(Provider):
 
     def create(self, record: ClusterRecord) -> Cluster:
         deadline = Deadline(self.spec.timeouts.provision)
-        self._run_kind(record, deadline)
+        with nodes_on_their_way(record, 1 + self.spec.workers):
+            self._run_kind(record, deadline)
         workers = [f"worker{n if n > 1 else ''}" for n in range(1, self.spec.workers + 1)]
         nodes = [self._node(f"{record.name}-control-plane", has_gpus=not workers)]
         nodes += [self._node(f"{record.name}-{worker}", has_gpus=True) for worker in workers]
@@ -82,11 +83,11 @@ class Kind(Provider):
         with use_engine(None if private else Engine(host, private=False)) as engine:
             if engine.host != host:
                 raise InfrastructureError("it was made with another GPU_HARNESS_CACHE_DIR")
-            wait_for(
-                f"the nodes of {record.name} to go",
-                lambda: _remove_nodes(engine, record.name),
-                Deadline(seconds),
-            )
+            remove_nodes(engine, record, Deadline(seconds))
+
+    @staticmethod
+    def stop_idle_services() -> None:
+        stop_if_idle()
 
     def _run_kind(self, record: ClusterRecord, deadline: Deadline) -> None:
         config = record.folder / "kind.json"
@@ -98,7 +99,8 @@ class Kind(Provider):
         config.write_text(json.dumps(settings))
         env = self._engine.environment | {"KIND_EXPERIMENTAL_PROVIDER": "docker"}
         if not stack.needs_registry(self.spec):
-            env |= dict.fromkeys(_PROXY_VARIABLES, "")  # kind would hand them to the nodes
+            # Proxies would be handed to the nodes, from the environment and from Docker's config.
+            env |= dict.fromkeys(_PROXY_VARIABLES, "") | {"DOCKER_CONFIG": str(record.folder)}
         flags = [f"--name={record.name}", f"--config={config}", f"--kubeconfig={record.kubeconfig}"]
         image = [f"--image={self._image}"] if self._image else []
         run(
@@ -125,16 +127,3 @@ def _import_images(node: ContainerNode, archive: Path, deadline: Deadline) -> No
     log.debug("importing %s into %s", archive, node.name)
     command = ["ctr", "--namespace=k8s.io", "images", "import", "-"]
     node.run(command, stdin=archive, timeout=deadline.remaining)
-
-
-def _remove_nodes(engine: Engine, cluster: str) -> None:
-    """Not `kind delete`, which also edits a kubeconfig and cannot say whether anything is left."""
-    with engine.api() as client:
-        found = client.api.containers(all=True, filters={"label": f"{CLUSTER_LABEL}={cluster}"})
-        for container in found:
-            try:
-                client.api.remove_container(container["Id"], force=True, v=True)
-            except docker.errors.APIError as error:
-                raise NotYet(error.explanation) from error
-    if found:
-        raise NotYet(f"{len(found)} were there")

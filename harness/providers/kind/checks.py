@@ -19,6 +19,7 @@ NEEDS_USERS_ENGINE = (
 )
 
 _DISK_TO_BUILD = 5 * host.GIB
+_DISK_TO_PULL = 3 * host.GIB
 _DISK_PER_NODE = host.GIB
 
 
@@ -42,7 +43,7 @@ def checks(spec: ClusterSpec, clusters: int) -> Iterator[Check]:
     except (EngineUnavailable, InputError) as error:
         yield Check("engine", False, str(error))
     nodes = clusters * (1 + spec.workers)
-    yield from _disks(engine, nodes)
+    yield from _disks(engine, nodes, builds)
     if platform.system() == "Linux":  # elsewhere the engine's VM has limits of its own
         yield host.memory(nodes)
         yield from host.inotify(nodes)
@@ -61,17 +62,23 @@ def _programs(builds: bool) -> Check:
 
 def _engine(engine: Engine | None, spec: ClusterSpec) -> Check:
     if engine:
-        return Check("engine", True, f"Docker {engine.info()['ServerVersion']} at {engine.host}")
+        info = engine.info()
+        name = f"Docker {info['ServerVersion']} at {engine.host}"
+        if {"name=rootless", "name=userns"} & set(info.get("SecurityOptions") or ()):
+            trouble = "is rootless or remaps users, so the GPU's device nodes cannot be made"
+            return Check("engine", False, f"{name} {trouble}. Use a rootful engine.")
+        return Check("engine", True, name)
     if stack.needs_registry(spec):
         return Check("engine", False, f"{spec.name} pulls images. {NEEDS_USERS_ENGINE}")
     return Check("engine", True, "a private one will be used, with no route out")
 
 
-def _disks(engine: Engine | None, nodes: int) -> Iterator[Check]:
+def _disks(engine: Engine | None, nodes: int, builds: bool) -> Iterator[Check]:
     advice = "Free some, or point GPU_HARNESS_CACHE_DIR at a larger disk."
-    to_build = 0 if node.packages_are_cached() else _DISK_TO_BUILD
+    to_build = _DISK_TO_BUILD if builds and not node.packages_are_cached() else 0
     for_nodes = nodes * _DISK_PER_NODE
     yield host.disk(cache_dir(), to_build + (0 if engine else for_nodes), advice)
     # Docker Desktop keeps its data in a VM, where we cannot look.
     if engine and (data := Path(engine.info()["DockerRootDir"])).exists():
-        yield host.disk(data, to_build + for_nodes, "Free some.")
+        to_pull = 0 if builds else _DISK_TO_PULL
+        yield host.disk(data, to_build + to_pull + for_nodes, "Free some.")

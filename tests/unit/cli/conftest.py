@@ -85,7 +85,7 @@ class _DockerApi(BaseHTTPRequestHandler):
             found = [name for name, labels in self.server.containers.items() if wanted <= labels]
             self._answer([{"Id": name} for name in found])
         else:
-            self._answer({"ApiVersion": "1.45", "ServerVersion": "26.1", "DockerRootDir": "/vm/d"})
+            self._answer(self.server.info)
 
     def do_DELETE(self):
         del self.server.containers[urlsplit(self.path).path.rpartition("/")[2]]
@@ -103,10 +103,15 @@ class _DockerApi(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def containers(socket_path):
+def engine_info():
+    return {"ApiVersion": "1.45", "ServerVersion": "26.1", "DockerRootDir": "/vm/d"}
+
+
+@pytest.fixture
+def containers(socket_path, engine_info):
     """Serves a Docker API. Maps each of its containers to a set of `label=value`."""
     with socketserver.UnixStreamServer(socket_path, _DockerApi) as server:
-        server.containers = {}
+        server.containers, server.info = {}, engine_info
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server.containers
         server.shutdown()

@@ -34,6 +34,18 @@ def test_doctor_goes_on_past_a_dead_engine(cli):
     assert "memory" in checks
 
 
+def test_a_rootless_engine_is_refused(cli, containers, engine_info):
+    engine_info["SecurityOptions"] = ["name=seccomp,profile=builtin", "name=rootless"]
+    done = cli("doctor")
+    assert done.returncode == 3
+    assert "device nodes cannot be made. Use a rootful engine." in done.stdout
+
+
+def test_an_unknown_engine_choice_is_named(cli, monkeypatch):
+    monkeypatch.setenv("GPU_HARNESS_ENGINE", "podman")
+    assert "Use auto, user or private." in cli("doctor").stdout
+
+
 def test_doctor_prints_a_path_that_the_locale_cannot(cli_process, tmp_path):
     env = {"PYTHONIOENCODING": "ascii", "GPU_HARNESS_CACHE_DIR": str(tmp_path / "é")}
     assert "\\xe9" in cli_process("doctor", **env).stdout

@@ -17,7 +17,7 @@ sys.addaudithook(hook)
 
 
 def test_a_dead_engine_leaves_cells_that_did_not_run_and_one_message(cli, socket_path):
-    done = cli("run")
+    done = cli("run", "default", "hardened-upgrade")
     assert done.returncode == 3
     assert (done.stdout + done.stderr).count(f"{socket_path} does not answer") == 1
     [folder] = Path("results").absolute().iterdir()
@@ -34,7 +34,16 @@ def test_json_is_the_results_file_whatever_pytest_settings_are_about(cli_process
     write("pytest.ini", "[pytest]", "addopts = --no-such-flag")
     write("conftest.py", "raise SystemExit('the conftest was loaded')")
     env = {"PYTEST_ADDOPTS": "--no-such-flag", "PYTEST_PLUGINS": "no_such_plugin"}
-    done = cli_process("run", "-n", processes, "--format=json", "--out=my out", **env)
+    done = cli_process(
+        "run",
+        "default",
+        "hardened-upgrade",
+        "-n",
+        processes,
+        "--format=json",
+        "--out=my out",
+        **env,
+    )
     document = json.loads(done.stdout)
     assert document == json.loads(Path("my out/results.json").read_text())
     assert [cell["verdict"] for cell in document["cells"]] == ["not-run", "not-run"]
@@ -44,8 +53,12 @@ def test_json_is_the_results_file_whatever_pytest_settings_are_about(cli_process
 
 
 def test_k_chooses_cells_by_id(cli):
-    cells = json.loads(cli("run", "-k", "not mounts-on", "--format=json").stdout)["cells"]
-    assert [cell["id"] for cell in cells] == ["default/25.3.2-to-25.10.0"]
+    def chosen(keyword):
+        done = cli("run", "default", "hardened-upgrade", "-k", keyword, "--format=json")
+        return [cell["id"] for cell in json.loads(done.stdout)["cells"]]
+
+    assert chosen("not mounts-on") == ["default/25.3.2-to-25.10.0"]
+    assert chosen("test_matrix") == []
 
 
 @pytest.mark.parametrize("processes", ["0", "2"])

@@ -7,7 +7,7 @@ from harness.core.results import CellResult
 from harness.lifecycle.planning import make_plan
 from harness.lifecycle.recorder import Recorder
 
-PLAN = make_plan(["default"], "embedded")
+PLAN = make_plan(["default", "hardened-upgrade"], "embedded")
 FIRST, SECOND = (planned.cell.id for planned in PLAN.cells)
 
 

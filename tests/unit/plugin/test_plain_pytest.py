@@ -1,5 +1,7 @@
 """The plugin in somebody else's project, loaded through its entry point."""
 
+import json
+
 import pytest
 
 # pytester forgets what a run imports, and compiled modules cannot be imported twice.
@@ -50,3 +52,26 @@ def test_cells_parametrize_a_users_test(pytester):
     result = pytester.runpytest("-v", "--gpu-scenario=hardened-upgrade", "--import-mode=importlib")
     result.assert_outcomes(passed=1)
     assert "test_mine[hardened-upgrade/25.3.2-to-25.10.0+" in result.stdout.str()
+
+
+@pytest.mark.parametrize("ending", ["assert False", "pytest.fail('mine')"])
+def test_a_users_own_check_fails_a_cell_that_had_passed(pytester, ending):
+    pytester.makepyfile(f"""
+        import pytest
+        from harness.core.vocabulary import Verdict
+
+        def test_mine(gpu_cell):
+            gpu_cell.result.verdict = Verdict.PASSED
+            {ending}
+    """)
+    [report] = pytester.inline_run("--import-mode=importlib").getfailures()
+    assert json.loads(report.gpu_result)["verdict"] == "failed"
+
+
+def test_recorded_cells_that_were_all_skipped_are_no_success(pytester):
+    scenario = pytester.makefile(
+        ".yaml", "matrix: {operator: 25.10.0, device_list_strategy: volume-mounts}"
+    )
+    pytester.makepyfile("def test_mine(gpu_cell): pass")
+    flags = [f"--gpu-scenario={scenario}", "--gpu-out=out", "--import-mode=importlib"]
+    assert pytester.inline_run(*flags).ret == 3

@@ -182,6 +182,13 @@ class TestChanges:
         gained = judged(few, healthy(), relies_on=self.RELIED_ON)
         assert (gained.verdict, [c.change for c in gained.changes]) == ("failed", ["gained"] * 2)
 
+    def test_a_relied_on_route_that_never_works_is_noted(self):
+        dead = changed("env-privileged/nvidia", DEVICE_ONLY)
+        assert judged(dead, dead, relies_on=self.RELIED_ON).notes == [
+            "env-privileged/nvidia is in relies_on, but gave no working GPU at any hop"
+        ]
+        assert judged(healthy(), relies_on=self.RELIED_ON).notes == []
+
     def test_a_relied_on_route_must_have_run(self):
         result = judged(
             healthy(), changed("env-privileged/nvidia", NEVER_RAN), relies_on=self.RELIED_ON

@@ -77,6 +77,12 @@ def test_a_change_that_moves_no_daemonset_is_accepted_in_the_end(world, converge
     assert 20 <= converge() < 25
 
 
+def test_a_cdi_switch_that_moves_no_daemonset_is_never_accepted(world, converge):
+    world.spec["cdi"] = {"enabled": True}
+    with pytest.raises(StackError, match="has not taken up the new cdi settings"):
+        converge(60)
+
+
 def test_a_silent_toolkit_is_accepted_once_it_is_old(world, converge):
     world.toolkit_log = ""
     world.container_status("toolkit")["state"]["running"]["startedAt"] = "2020-01-01T00:00:00Z"
