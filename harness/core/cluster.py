@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,16 @@ from harness.core.waits import Deadline, NotYet, wait_for
 T = TypeVar("T")
 
 _CHECK_ALIVE_EVERY_SECONDS = 3
+
+
+class Capability(Enum):
+    """What the harness may do on a cluster. Only one that is not ours lacks any."""
+
+    INSTALL = auto()
+    PRIVILEGED_PODS = auto()
+    """Also hostPath volumes."""
+    NODE_COMMANDS = auto()
+    """Without it, `Node.run` raises."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +52,9 @@ class Cluster:
     """Raises InfrastructureError if the cluster is gone for good, as when its engine died."""
     values: Mapping[str, Any] = field(default_factory=dict)
     """Helm values that this distribution needs."""
+    values_at: Callable[[str], Mapping[str, Any]] = lambda version: {}
+    """More of them, for one operator release."""
+    capabilities: frozenset[Capability] = frozenset(Capability)
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables that Ansible needs to reach the nodes."""
 

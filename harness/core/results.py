@@ -5,50 +5,20 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from harness.core.errors import ExitStatus
-from harness.core.vocabulary import Ask, Symptom, Verdict
+from harness.core.observations import Change, Pod, Survival, Violation
+from harness.core.vocabulary import Verdict
 
-
-class Pod(BaseModel):
-    """What one probe pod saw."""
-
-    ask: Ask
-    runtime_class: str
-    node: str
-    started: bool
-    gpu_devices: int = 0
-    nvml_library: bool = False
-    nvidia_smi: bool = False
-    gpus_listed: int = 0
-    error: str | None = None
-    """Why it did not start, or never ran."""
-    attempted: bool = True
-    """False if the runtime never got to try it: unscheduled, no image, out of time."""
-    device_nodes: list[str] = []
-    listed_uuids: list[str] = []
-    allocated_uuids: list[str] = []
-    nvidia_smi_error: str | None = None
-
-
-class Violation(BaseModel):
-    """One pod that broke the contract."""
-
-    version: str
-    ask: Ask
-    runtime_class: str
-    node: str
-    symptom: Symptom
-    message: str
-
-
-class Change(BaseModel):
-    """A route to GPUs that is not judged, and was lost or gained across a hop."""
-
-    from_version: str
-    to_version: str
-    ask: Ask
-    runtime_class: str
-    node: str
-    change: Literal["lost", "gained"]
+__all__ = [
+    "CellResult",
+    "Change",
+    "Hop",
+    "Override",
+    "Pod",
+    "RunResult",
+    "StackState",
+    "Survival",
+    "Violation",
+]
 
 
 class Override(BaseModel):
@@ -96,6 +66,7 @@ class CellResult(BaseModel):
     """The earlier versions on the path."""
     violations: list[Violation] = []
     changes: list[Change] = []
+    survival: list[Survival] = []
     notes: list[str] = []
 
 

@@ -82,9 +82,6 @@ def _load_cluster(argument: str) -> ClusterSpec:
 
 
 def _unavailable(cluster: ClusterSpec) -> Iterator[Problem]:
-    if cluster.gpu == "real":
-        message = "real GPUs are not available in this release"
-        yield Problem(*cluster.locate("gpu"), message, "Use `gpu: emulated`.")
     if cluster.stack == "stand-in":
         yield from _unmodelled_settings(cluster, [], cluster.values)
 

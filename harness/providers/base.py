@@ -2,11 +2,13 @@
 
 import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.core.cluster import Cluster
+from harness.core.errors import Problem
 from harness.core.state import ClusterRecord
-from harness.spec import ClusterSpec
+from harness.spec import ClusterSpec, Values
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,20 @@ class Provider(ABC):
         self.environment: dict[str, str] = {}
         """Versions worth recording in results. Set by `open`."""
 
+    @property
+    def most_clusters(self) -> int | None:
+        """How many can exist at once. None leaves it to the machine's size."""
+        return None
+
+    @property
+    def cost(self) -> str | None:
+        """What each cluster is billed for, if anything. Creating one then needs a yes."""
+        return None
+
+    def problems(self, values: Values) -> Iterable[Problem]:
+        """What this provider cannot do with these whole Helm values. Reads only files."""
+        return ()
+
     @abstractmethod
     def checks(self, clusters: int = 1) -> list[Check]:
         """Can this machine hold that many more clusters? Creates nothing."""
@@ -40,7 +56,6 @@ class Provider(ABC):
     def delete(record: ClusterRecord, seconds: float) -> None:
         """Remove whatever exists of the cluster, from the record alone. Safe to repeat."""
 
-    @staticmethod
-    @abstractmethod
+    @staticmethod  # noqa: B027 (most providers have none)
     def stop_idle_services() -> None:
         """Stop what a killed run left running, if no run or cluster needs it."""

@@ -6,9 +6,10 @@ from harness.spec.axes import (
     AXES,
     DEFAULT,
     Axes,
+    Step,
 )
 from harness.spec.cells import Cell, expand
-from harness.spec.cluster import ClusterSpec, Timeouts, load_cluster
+from harness.spec.cluster import PROVIDER_NAMES, ClusterSpec, Timeouts, load_cluster
 from harness.spec.document import find_cluster, find_scenario
 from harness.spec.helm_scalars import GO_BOOLEANS
 from harness.spec.known_issues import Break, KnownIssue
@@ -23,6 +24,7 @@ __all__ = [
     "AXES",
     "DEFAULT",
     "GO_BOOLEANS",
+    "PROVIDER_NAMES",
     "Axes",
     "Break",
     "Cell",
@@ -30,6 +32,7 @@ __all__ = [
     "KnownIssue",
     "Route",
     "Scenario",
+    "Step",
     "Timeouts",
     "Values",
     "expand",

@@ -1,20 +1,22 @@
 """The axes of the matrix. To add one, add a field to Axes: all else reads its `Axis`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
 from harness.spec.readers import Reader, one_of, text
 from harness.spec.tree import Model, Node
-from harness.spec.versions import path_reader, without_v
+from harness.spec.versions import component_path_reader, path_reader, without_v
 
 DEFAULT: Final = "default"
 ACCEPT_VOLUME_MOUNTS = "ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS"
 ACCEPT_ENVVAR_UNPRIVILEGED = "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED"
 DEVICE_LIST_STRATEGIES = ("envvar", "volume-mounts", "cdi-annotations", "cdi-cri")
+VALUES_MODES = ("reset", "reuse", "reset-then-reuse")
 
 AxisValue = tuple[str, ...] | bool | str
+VersionPath = tuple[str, ...] | Literal["default"]
 Switch = bool | Literal["default"]
 
 _SWITCH_WORDS: dict[str, Switch] = {
@@ -51,6 +53,16 @@ class Axis:
     helm: tuple[str, ...] = ()
 
 
+class Step(NamedTuple):
+    """The versions that one install, upgrade or rollback ends at. None leaves one alone."""
+
+    operator: str
+    driver: str | None = None
+    toolkit: str | None = None
+    dra: str | None = None
+    is_rollback: bool = False
+
+
 class Axes(Model):
     """One point of the matrix."""
 
@@ -69,6 +81,28 @@ class Axes(Model):
     device_list_strategy: Annotated[
         str, Axis(_read_strategy, "list", ("devicePlugin", "env", "DEVICE_LIST_STRATEGY"))
     ] = DEFAULT
+    driver: Annotated[VersionPath, Axis(component_path_reader("580.95.05"), "driver")] = DEFAULT
+    toolkit: Annotated[VersionPath, Axis(component_path_reader("1.18.0"), "toolkit")] = DEFAULT
+    dra: Annotated[VersionPath, Axis(component_path_reader("25.8.1"), "dra")] = DEFAULT
+    values_mode: Annotated[str, Axis(one_of("values_mode", (DEFAULT, *VALUES_MODES)), "values")] = (
+        DEFAULT
+    )
+    helm: Annotated[str, Axis(one_of("helm", (DEFAULT, "3", "4")), "helm")] = DEFAULT
+    rollback: Annotated[Switch, Axis(_read_switch, "rollback")] = DEFAULT
+    survival: Annotated[Switch, Axis(_read_switch, "survival")] = DEFAULT
+
+    @property
+    def steps(self) -> list[Step]:
+        """The paths advance together, and one that ends early stays at its last version."""
+        stated = (self.operator, self.driver, self.toolkit, self.dra)
+        paths: list[tuple[Any, ...]] = [(None,) if each == DEFAULT else each for each in stated]
+        steps = [
+            Step(*(path[min(position, len(path) - 1)] for path in paths))
+            for position in range(max(map(len, paths)))
+        ]
+        if self.rollback is True and len(steps) > 1:
+            steps.append(steps[-2]._replace(is_rollback=True))
+        return steps
 
     @property
     def id(self) -> str:
@@ -84,7 +118,9 @@ class Axes(Model):
         return {name: value for name in AXES if (value := getattr(self, name)) != DEFAULT}
 
     def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
+        """The first five axes are always there, and the others when they are set."""
+        unset = {name for name in list(AXES)[5:] if getattr(self, name) == DEFAULT}
+        return self.model_dump(mode="json", exclude=unset)
 
 
 AXES: dict[str, Axis] = {

@@ -8,17 +8,25 @@ from pydantic import Field
 
 from harness.core.errors import Problem
 from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS
-from harness.spec import cluster_fields, readers
+from harness.spec import cluster_fields, host_setup, readers
 from harness.spec.document import open_document
+from harness.spec.existing import ExistingSpec, read_existing
+from harness.spec.host_setup import HostSetup, read_host
+from harness.spec.kops import KopsSpec, read_kops
+from harness.spec.rke2 import Rke2Spec, read_rke2
 from harness.spec.routes import read_runtime_classes
 from harness.spec.text import expand_home
 from harness.spec.tree import FileModel, Model, Node
 from harness.spec.values import Values, read_values
 
+ProviderName = Literal["kind", "rke2", "kops", "existing"]
 Gpu = Literal["real", "emulated"]
 Stack = Literal["nvidia", "stand-in"]
 
+PROVIDER_NAMES: tuple[ProviderName, ...] = get_args(ProviderName)
 MAX_EMULATED_GPUS = 16
+
+_ONLY_FOR = {"workers": "kind", "node_image": "kind"} | {name: name for name in PROVIDER_NAMES[1:]}
 
 
 class Timeouts(Model):
@@ -32,11 +40,15 @@ class Timeouts(Model):
 
 
 class ClusterSpec(FileModel):
-    provider: Literal["kind"]
+    provider: ProviderName
     gpu: Gpu
     stack: Stack
     workers: int = 0
     node_image: str | None = None
+    rke2: Rke2Spec | None = None
+    kops: KopsSpec | None = None
+    existing: ExistingSpec | None = None
+    host: HostSetup = HostSetup()
     gpus: int = 8
     runtime_classes: tuple[str, ...] = (DEFAULT_RUNTIME_CLASS,)
     values: Values = Field(default_factory=dict)
@@ -52,11 +64,15 @@ class ClusterSpec(FileModel):
 
 _FIELDS: dict[str, readers.Reader[Any]] = {
     "schema": readers.schema,
-    "provider": cluster_fields.read_provider,
+    "provider": readers.one_of("provider", PROVIDER_NAMES),
     "gpu": readers.one_of("gpu", get_args(Gpu)),
     "stack": readers.one_of("stack", get_args(Stack)),
     "workers": readers.whole_number("workers", 0),
     "node_image": cluster_fields.read_image,
+    "rke2": read_rke2,
+    "kops": read_kops,
+    "existing": read_existing,
+    "host": read_host,
     "gpus": readers.whole_number("gpus", 1, MAX_EMULATED_GPUS),
     "runtime_classes": read_runtime_classes,
     "values": read_values,
@@ -76,8 +92,24 @@ def load_cluster(path: Path) -> ClusterSpec:
     root = open_document(path, problems)
     fields = readers.read_fields(root, "the cluster file", _FIELDS, problems, _REQUIRED)
     fields.pop("schema", None)
-    readers.raise_any([*problems, *_contradictions(root, fields.get("gpu"), fields.get("stack"))])
+    problems += _contradictions(root, fields.get("gpu"), fields.get("stack"))
+    problems += host_setup.contradictions(root, fields)
+    if provider := fields.get("provider"):
+        problems += _misplaced_sections(root, provider)
+    readers.raise_any(problems)
     return ClusterSpec(path=path.absolute(), name=path.stem, **fields).read_from(root)
+
+
+def _misplaced_sections(root: Node, provider: ProviderName) -> Iterator[Problem]:
+    for key, owner in _ONLY_FOR.items():
+        if owner != provider and readers.is_stated(root, key):
+            message = f"{key} is for the provider {owner}, not {provider}"
+            yield root.nearest([key]).problem(message, "Remove it, or change the provider.")
+    if provider in _ONLY_FOR and not readers.is_stated(root, provider):
+        yield root.nearest(["provider"]).problem(
+            f"the provider {provider} needs a section `{provider}:`",
+            f"The shipped cluster file {provider}.yaml shows one.",
+        )
 
 
 def _contradictions(root: Node, gpu: Gpu | None, stack: Stack | None) -> Iterator[Problem]:

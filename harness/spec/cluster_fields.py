@@ -4,23 +4,15 @@ import glob
 import re
 from pathlib import Path
 
-from harness.spec.readers import one_of, path_beside_file, text
+from harness.spec.readers import path_beside_file, text
 from harness.spec.text import why_unreadable
 from harness.spec.tree import Node
 
 VERSION_PLACEHOLDER = "{version}"
 
-_PROVIDERS = ("kind", "rke2", "kops", "existing")
 _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?) ?"
 _DURATION = re.compile(rf"(?:{_AMOUNT}h ?)?(?:{_AMOUNT}m ?)?(?:{_AMOUNT}s?)?")
 _IMAGE = re.compile(r"[A-Za-z0-9\[][A-Za-z0-9_.:/@\[\]-]*")
-
-
-def read_provider(node: Node) -> str:
-    provider = one_of("provider", _PROVIDERS)(node)
-    if provider != "kind":
-        raise node.error(f"provider {provider} is not available in this release", "Use kind.")
-    return provider
 
 
 def read_seconds(node: Node) -> float:

@@ -48,7 +48,8 @@ def why_too_large(matrix: Choices, strategy: Strategy, included: int) -> str | N
     """By arithmetic alone, so that a huge matrix is refused before it is expanded."""
     sizes = [len(values) for values in matrix.values()]
     if _is_thinned(matrix, strategy):
-        pairs = sum(one * other for one, other in combinations(sizes, 2))
+        varied = [size for size in sizes if size > 1]
+        pairs = sum(one * other for one, other in combinations(varied, 2))
         if pairs > MAX_PAIRS:
             return f"the matrix has {pairs:,} pairs to cover; the limit is {MAX_PAIRS:,}"
         count = min(pairs, prod(sizes)) + included

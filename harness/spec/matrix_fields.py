@@ -1,6 +1,7 @@
 """Readers for the fields that are made of axes: matrix, exclude, include and when."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,8 @@ from harness.spec.matrix import Choices
 from harness.spec.readers import Reader, items, raise_any, read_fields, some
 from harness.spec.tree import Node
 from harness.spec.versions import path_reader
+
+_PATH_AXES = ("operator", "driver", "toolkit", "dra")
 
 
 class AxisReaders:
@@ -23,7 +26,7 @@ class AxisReaders:
         return {name: stated.get(name, (DEFAULT,)) for name in AXES}
 
     def selector(self, node: Node) -> Choices:
-        readers = self._values | {"operator": self._paths}
+        readers = self._values | {name: partial(self._paths, name) for name in _PATH_AXES}
         return _read_axes(node, "a choice of cells", readers, needs_operator=False)
 
     def include(self, node: Node) -> Axes:
@@ -39,15 +42,15 @@ class AxisReaders:
             raise_any(stray_values(node, selector, matrix, "this exclude"))
         return selector
 
-    def _paths(self, node: Node) -> tuple[AxisValue, ...]:
+    def _paths(self, name: str, node: Node) -> tuple[AxisValue, ...]:
         """A flat list is one upgrade path. A list that holds a list reads as in the matrix."""
         if any(isinstance(item.value, list) for item in items(node)):
-            return self._values["operator"](node)
-        return (self._value["operator"](node),)
+            return self._values[name](node)
+        return (self._value[name](node),)
 
     def _single(self, name: str) -> Reader[AxisValue]:
         def read(node: Node) -> AxisValue:
-            values = self._paths(node) if name == "operator" else self._values[name](node)
+            values = self._paths(name, node) if name in _PATH_AXES else self._values[name](node)
             if len(values) > 1:
                 message = f"an include is one cell, but this one has {len(values)} values of {name}"
                 raise node.error(message, "Write one include for each.")

@@ -9,6 +9,7 @@ from harness.spec.tree import Node
 
 _NUMBER = r"(?:0|[1-9][0-9]{0,8})"
 _VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-[0-9A-Za-z][0-9A-Za-z.-]{{0,63}})?")
+_COMPONENT_VERSION = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){0,2}(?:-[0-9A-Za-z.-]{1,63})?")
 _SERIES = re.compile(r"[0-9]+\.[0-9]+")
 _THREE_PARTS = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}")
 
@@ -47,7 +48,25 @@ def version_reader(known: Sequence[str] = ()) -> Reader[str]:
 
 
 def path_reader(known: Sequence[str] = ()) -> Reader[tuple[str, ...]]:
-    read_versions = list_of(version_reader(known))
+    return _path_of(version_reader(known))
+
+
+def component_path_reader(example: str) -> Reader[tuple[str, ...] | str]:
+    """For the driver, toolkit and DRA driver, whose versions can look like 580 or 535.54.03."""
+
+    def read_version(node: Node) -> str:
+        version = without_v(node.value.strip()) if isinstance(node.value, str) else ""
+        if not _COMPONENT_VERSION.fullmatch(version):
+            advice = f"Write one such as {example}, a list of them as a path, or default."
+            raise node.error(f"expected a version, found {node.describe()}", advice)
+        return version
+
+    read_path = _path_of(read_version)
+    return lambda node: "default" if node.value == "default" else read_path(node)
+
+
+def _path_of(read_version: Reader[str]) -> Reader[tuple[str, ...]]:
+    read_versions = list_of(read_version)
 
     def read(node: Node) -> tuple[str, ...]:
         path = read_versions(node)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.core.cluster import Cluster, Node
+from harness.core.cluster import Cluster
 from harness.core.errors import InputError, Problem
 from harness.core.kube import ApiUnavailable
 from harness.core.paths import shipped
@@ -16,7 +16,7 @@ from harness.core.waits import Deadline
 from harness.embedded.programs import program
 from harness.releases import helm_values, merge_values
 from harness.spec import ClusterSpec, Values
-from harness.stack import blame, helm, sources
+from harness.stack import blame, helm, hosts, sources
 from harness.stack.ansible import run_playbook
 from harness.stack.ansible_events import PlaybookError
 from harness.stack.arguments import read_axes
@@ -69,7 +69,9 @@ class Stack:
         self, version: str, user_values: Values, roles: Sequence[str], seconds: float
     ) -> StackState:
         cluster, spec = self._cluster, self._spec
-        values = merge_values(cluster.values, sources.base_values(spec), user_values)
+        values = merge_values(
+            cluster.values, cluster.values_at(version), sources.base_values(spec), user_values
+        )
         if problems := sources.refusals(spec, version, values):
             raise InputError(problems)
         with tempfile.TemporaryDirectory(prefix="gpu-harness-chart-") as folder:
@@ -112,15 +114,16 @@ class Stack:
             "kubectl": program("kubectl"),
             "kubeconfig": cluster.kubeconfig.absolute(),
             "timeout_seconds": math.ceil(deadline.seconds),
-            "driver_installer_arguments": sources.driver_installer_arguments(self._spec),
-            "toolkit_label_node": sources.needs_node_labels(self._spec, self.values),
+            **hosts.role_variables(self._spec, None, self.values),
             "operator_namespace": NAMESPACE,
             **release,
         }
         try:
             run_playbook(
                 shipped("playbooks") / "stack.yml",
-                gpu_nodes={node.name: self._host_variables(node) for node in cluster.gpu_nodes},
+                gpu_nodes={
+                    node.name: hosts.node_variables(self._spec, node) for node in cluster.gpu_nodes
+                },
                 variables=variables,
                 tags=roles,
                 environment=cluster.environment,
@@ -130,11 +133,3 @@ class Stack:
             )
         except PlaybookError as error:
             raise blame.for_playbook(cluster, error) from None
-
-    def _host_variables(self, node: Node) -> dict[str, Any]:
-        return {
-            **node.ansible_variables,
-            "driver_installer": sources.driver_installer(self._spec, node.architecture) or "",
-            "toolkit_containerd_socket": node.containerd_socket,
-            "toolkit_containerd_config": node.containerd_config,
-        }

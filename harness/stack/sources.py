@@ -1,26 +1,22 @@
-"""Where charts, images and the driver come from. No other file knows which stack it faces."""
+"""Where charts and images come from. No other file knows which stack it faces."""
 
-import platform
 from pathlib import Path
 
 from harness.core.errors import Problem
 from harness.embedded import gpu, programs, standin, workloads
-from harness.embedded.cache import cached
 from harness.releases import merge_values
 from harness.spec import ClusterSpec, Values, load_values
-from harness.stack import helm
+from harness.stack import helm, hosts
 
 PUBLISHED_REPOSITORY = "https://helm.ngc.nvidia.com/nvidia"
 PUBLIC_PROBE_IMAGE = "docker.io/library/debian:13-slim"
-
-_LINUX_ARCHITECTURES = {"arm64": "aarch64", "amd64": "x86_64"}
 
 
 def prepare(spec: ClusterSpec) -> None:
     """Fill the cache with all that can be had before a cluster exists."""
     programs.program("helm")
     programs.program("kubectl")
-    driver_installer(spec, platform.machine())
+    hosts.prepare(spec)
     image_archives(spec)
 
 
@@ -86,25 +82,6 @@ def chart(spec: ClusterSpec, version: str, folder: Path) -> Path:
         is_pinned = ":" in named.rpartition("/")[2]
         return helm.pull([named] if is_pinned else [named, f"--version=v{version}"], folder)
     return Path(named)
-
-
-def driver_installer(spec: ClusterSpec, architecture: str) -> Path | None:
-    """None for a real GPU, whose node brings its own driver."""
-    if spec.gpu == "real":
-        return None
-    machine = _LINUX_ARCHITECTURES.get(architecture, architecture)
-    inputs: list[str | Path] = [machine, Path(gpu.__file__).parent]
-    folder = cached("emulated-gpu", inputs, lambda empty: gpu.build_installer(machine, empty))
-    return next(folder.glob("*.run"))
-
-
-def driver_installer_arguments(spec: ClusterSpec) -> list[str]:
-    return ["--gpus", str(spec.gpus), *(["--nvidia-stack"] if spec.stack == "nvidia" else [])]
-
-
-def needs_node_labels(spec: ClusterSpec, values: Values) -> bool:
-    """The stand-in has no Node Feature Discovery, and an emulated GPU is on no PCI bus."""
-    return spec.gpu == "emulated" or (values.get("nfd") or {}).get("enabled") is False
 
 
 def _probe_is_local(spec: ClusterSpec) -> bool:

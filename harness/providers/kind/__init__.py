@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import logging
-from pathlib import Path
 
 from harness import stack
 from harness.core.cluster import Cluster
@@ -16,14 +14,13 @@ from harness.embedded.engine.private import stop_if_idle
 from harness.embedded.node import ensure_node_image
 from harness.embedded.programs import program
 from harness.providers.base import Check, Provider
+from harness.providers.images import import_images
 from harness.providers.kind.checks import NEEDS_USERS_ENGINE, checks, uses_local_image
 from harness.providers.kind.config import kind_config
 from harness.providers.kind.node import ContainerNode
 from harness.providers.kind.removal import nodes_on_their_way, remove_nodes
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
-
-log = logging.getLogger(__name__)
 
 
 class Kind(Provider):
@@ -70,9 +67,7 @@ class Kind(Provider):
             check_alive=check_alive,
             environment=self._engine.environment,
         )
-        for archive in stack.image_archives(self.spec):
-            for node in nodes:
-                _import_images(node, archive, deadline)
+        import_images(self.spec, nodes, deadline)
         cluster.wait_for("the nodes to be Ready", cluster.check_healthy, deadline)
         return cluster
 
@@ -121,9 +116,3 @@ class Kind(Provider):
                 "ansible_remote_tmp": "/root/.ansible/tmp",
             },
         )
-
-
-def _import_images(node: ContainerNode, archive: Path, deadline: Deadline) -> None:
-    log.debug("importing %s into %s", archive, node.name)
-    command = ["ctr", "--namespace=k8s.io", "images", "import", "-"]
-    node.run(command, stdin=archive, timeout=deadline.remaining)

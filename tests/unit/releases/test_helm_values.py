@@ -88,7 +88,7 @@ LAYERS = st.lists(st.dictionaries(st.sampled_from(["toolkit", "devicePlugin", "c
 @given(layers=LAYERS)
 def test_explicit_axes_read_back_whatever_lies_below(layers):
     assert dict(settings_from(helm_values(HARDENED, *layers))) == HARDENED.model_dump(
-        exclude={"operator"}
+        exclude={"operator"}, exclude_defaults=True
     )
 
 

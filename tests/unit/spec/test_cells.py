@@ -97,7 +97,7 @@ def test_ten_thousand_cells_are_allowed(ids):
 
 def test_too_many_cells_or_pairs_are_refused(refused):
     refused(wide_matrix(741), (1, "20,007 cells"))
-    refused(wide_matrix(220) + "strategy: pairwise", (1, "2,236 pairs"))
+    refused(wide_matrix(220) + "strategy: pairwise", (1, "2,007 pairs"))
 
 
 def test_pairwise_thins_the_product(ids):
@@ -125,7 +125,7 @@ def test_expansion_agrees_with_brute_force(matrix, exclude):
         scenario = Scenario(
             path=Path("s.yaml"), name="s", matrix=matrix, exclude=exclude, strategy=strategy
         )
-        return [dict(cell.axes) for cell in expand(scenario)]
+        return [cell.axes.model_dump(include=set(matrix)) for cell in expand(scenario)]
 
     every = (dict(zip(matrix, row, strict=True)) for row in product(*matrix.values()))
     allowed = [

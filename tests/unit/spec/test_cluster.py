@@ -7,20 +7,17 @@ NVIDIA = "provider: kind\ngpu: emulated\nstack: nvidia\n"
 
 def test_defaults(write):
     path = write(NVIDIA, "lab.yaml")
-    assert load_cluster(path).model_dump() == {
+    assert load_cluster(path).model_dump(exclude={"host"}, exclude_none=True) == {
         "path": path,
         "name": "lab",
         "provider": "kind",
         "gpu": "emulated",
         "stack": "nvidia",
         "workers": 0,
-        "node_image": None,
         "gpus": 8,
         "runtime_classes": ("default",),
         "values": {},
-        "chart": None,
         "image_archives": (),
-        "probe_image": None,
         "timeouts": {
             "provision": 300,
             "install": 900,
@@ -86,7 +83,7 @@ def test_nothing_falls_back(refused):
 def test_contradictions_come_with_other_problems(refused):
     refused(
         "provider: rke2\ngpu: real\nstack: stand-in\ngpus: 2\nchart: oci://mirror.example/op\n",
-        (1, "not available in this release"),
+        (1, "needs a section `rke2:`"),
         (3, "cannot drive a real GPU"),
         (4, "gpu is real"),
         (5, "its own chart"),

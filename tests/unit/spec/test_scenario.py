@@ -36,13 +36,13 @@ def test_any_name_gives_a_safe_id(write, name, slug):
 
 def test_every_problem_is_reported_at_once(refused):
     refused(
-        "nmae: a\nmatrix:\n  operator: [25.10, latest]\n  cdi: maybe\n  driver: 570.1\n"
+        "nmae: a\nmatrix:\n  operator: [25.10, latest]\n  cdi: maybe\n  kernel: 6.1\n"
         "strategy: pairwize\nvalues: absent.yaml\nrelies_on: [env/nvida]\nstrategy: product\n",
         (1, "Did you mean name?"),
         (3, "Write 25.10.0."),
         (3, "'latest'"),
         (4, "on, off or default"),
-        (5, "unknown key 'driver'"),
+        (5, "unknown key 'kernel'"),
         (6, "Did you mean pairwise?"),
         (7, "does not exist"),
         (8, "Did you mean nvidia?"),

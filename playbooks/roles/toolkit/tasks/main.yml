@@ -3,7 +3,7 @@
 - name: Check containerd's config and socket, and identify the system
   ansible.builtin.raw: >-
     ls {{ toolkit_containerd_config | quote }} >/dev/null
-    && ctr --address {{ toolkit_containerd_socket | quote }} version >/dev/null
+    && {{ toolkit_ctr | quote }} --address {{ toolkit_containerd_socket | quote }} version >/dev/null
     && . /etc/os-release
     && printf '%s\n' "$ID" "${VERSION_ID:-unknown}" "$(uname -r)"
   register: toolkit_system
