@@ -35,6 +35,7 @@ class Node(ABC):
     ansible_variables: Mapping[str, Any]
     containerd_socket: str = "/run/containerd/containerd.sock"
     containerd_config: str = "/etc/containerd/config.toml"
+    restart_containerd: tuple[str, ...] = ("systemctl", "restart", "containerd")
 
     @abstractmethod
     def run(
