@@ -8,6 +8,7 @@ import typer
 
 from harness.cli import doctor, down, plan, run, up
 from harness.core.errors import ExitStatus, HarnessError
+from harness.core.secrets import redact
 
 app = typer.Typer(
     help="Runs the GPU Operator upgrade matrix, and judges what GPU pods see.",
@@ -27,12 +28,12 @@ def main() -> None:
     try:
         app()
     except HarnessError as error:
-        print(error, file=sys.stderr)
+        print(redact(str(error)), file=sys.stderr)
         sys.exit(error.exit_status)
     except OSError as error:
-        print(error, file=sys.stderr)
+        print(redact(str(error)), file=sys.stderr)
         sys.exit(ExitStatus.NO_VERDICT)
     except Exception:
         # Python's own status for a crash is 1, which here would mean that a cell failed.
-        traceback.print_exc()
+        print(redact(traceback.format_exc()), end="", file=sys.stderr)
         sys.exit(ExitStatus.NO_VERDICT)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.errors import InfrastructureError
+from harness.core.scratch import OWNER, OWNER_VARIABLE
+from harness.core.secrets import redact
 
 Argv = Sequence[str | Path]
 
@@ -30,9 +32,10 @@ class CommandError(InfrastructureError):
 
     def __init__(self, result: Completed, what_happened: str) -> None:
         self.result = result
-        lines = (result.stdout.splitlines() + result.stderr.splitlines())[-_SHOWN_LINES:]
-        output = "".join(f"\n  {line[:400]}" for line in lines)
-        super().__init__(f"`{shlex.join(result.argv)[:300]}` {what_happened}{output}")
+        lines = redact(result.stdout).splitlines() + redact(result.stderr).splitlines()
+        output = "".join(f"\n  {line[:400]}" for line in lines[-_SHOWN_LINES:])
+        command = shlex.join(map(redact, result.argv))
+        super().__init__(f"`{command[:300]}` {what_happened}{output}")
 
 
 def run(
@@ -53,7 +56,7 @@ def run(
                 stdin=source,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env={**os.environ, **(env or {})},
+                env={**os.environ, **(env or {}), OWNER_VARIABLE: OWNER},
                 cwd=cwd,
                 # Its own group: Ctrl-C reaches only us, and one kill takes all its children.
                 start_new_session=True,

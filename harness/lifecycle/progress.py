@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.core.secrets import redact
+
 _LOGGER = logging.getLogger("harness")
 
 
@@ -13,14 +15,19 @@ def show_progress(worker: str | None = None) -> contextlib.AbstractContextManage
     prefix = f"[{worker}] " if worker else ""
     handler = logging.StreamHandler(sys.stderr)
     handler.setLevel(logging.INFO)
-    handler.setFormatter(logging.Formatter(f"%(asctime)s {prefix}%(message)s", "%H:%M:%S"))
+    handler.setFormatter(_Redacting(f"%(asctime)s {prefix}%(message)s", "%H:%M:%S"))
     return _attached(handler)
 
 
 def log_to(file: Path) -> contextlib.AbstractContextManager[None]:
     handler = _BestEffortFile(file, mode="w", encoding="utf-8")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    handler.setFormatter(_Redacting("%(asctime)s %(message)s"))
     return _attached(handler)
+
+
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
 
 
 class _BestEffortFile(logging.FileHandler):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from harness import stack
 from harness.core.cluster import Cluster
-from harness.core.errors import InfrastructureError
+from harness.core.errors import InfrastructureError, InputError, Problem
 from harness.core.interrupts import uninterrupted
 from harness.core.paths import cache_dir
 from harness.core.state import ClusterRecord, read_record, recorded_names
@@ -28,19 +28,37 @@ def new_run_id() -> str:
 class Site:
     """One process's use of a cluster file."""
 
-    def __init__(self, spec: ClusterSpec, run_id: str, *, keep: bool = False) -> None:
+    def __init__(
+        self, spec: ClusterSpec, run_id: str, *, keep: bool = False, confirmed: bool = False
+    ) -> None:
         self.spec = spec
         self.provider = PROVIDERS[spec.provider](spec)
         self._run_id = run_id
         self._keep = keep
+        self._confirmed = confirmed
+        self._held = 0
         self._cleanup = contextlib.ExitStack()
         self._opened = False
         self._failure: SiteUnusable | None = None
+
+    def refusals(self, clusters: int = 1) -> list[Problem]:
+        """Why that many clusters may not exist at once. Touches nothing."""
+        problems, source = [], str(self.spec.path)
+        if (cost := self.provider.cost) is not None and not self._confirmed:
+            advice = "To accept that, pass --yes (--gpu-yes to pytest)."
+            problems.append(Problem(source, None, f"each cluster is billed for {cost}", advice))
+        if (most := self.provider.most_clusters) is not None and clusters > most:
+            message = f"has room for {most} cluster{'s' * (most != 1)} at a time, not {clusters}"
+            advice = f"Use -n {most} or less, and --keep with no more cells than that."
+            problems.append(Problem(source, None, message, advice))
+        return problems
 
     def open(self, clusters: int = 1) -> None:
         """Check the machine, then fetch and build what all clusters share. Tried only once."""
         if self._failure:
             raise self._failure
+        if problems := self.refusals(self._held + clusters):
+            raise InputError(problems)
         try:
             failed = [check for check in self.provider.checks(clusters) if not check.ok]
             if failed:
@@ -68,6 +86,7 @@ class Site:
         )
         kept = False
         with record.owned():
+            self._held += 1
             try:
                 log.info("creating the cluster %s", record.name)
                 yield self.provider.create(record)
@@ -77,6 +96,7 @@ class Site:
                     log.info("kept %s, with the kubeconfig %s", record.name, record.kubeconfig)
                     log.info("to delete it: gpu-harness down %s", record.name)
                 else:
+                    self._held -= 1
                     delete_cluster(record, self.spec.timeouts)
 
     def delete_leftovers(self) -> list[str]:

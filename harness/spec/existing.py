@@ -4,7 +4,7 @@ from harness.spec.tree import Model, Node
 
 
 class ExistingSpec(Model):
-    pass
+    may_install: bool = False
 
 
 def read_existing(node: Node) -> ExistingSpec:

@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import sysconfig
-import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent import futures
@@ -14,9 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.paths import shipped
+from harness.core.scratch import OWNER, OWNER_VARIABLE, scratch_folder
+from harness.core.secrets import register
 from harness.core.waits import Deadline
 from harness.stack.ansible_events import PlaybookError, Progress
 from harness.stack.isolation import ignored_variables, private_homes
+
+Hosts = Mapping[str, Mapping[str, Any]]
 
 _WATCH_EVERY_SECONDS = 2
 _POLL_SECONDS = 0.1
@@ -28,34 +31,38 @@ def run_playbook(
     *,
     deadline: Deadline,
     log: Path,
-    gpu_nodes: Mapping[str, Mapping[str, Any]] | None = None,
+    gpu_nodes: Hosts | None = None,
+    groups: Mapping[str, Hosts] | None = None,
     variables: Mapping[str, Any] | None = None,
+    secret_variables: Mapping[str, str] | None = None,
     tags: Sequence[str] = (),
     environment: Mapping[str, str] | None = None,
     watch: Callable[[], None] = lambda: None,
 ) -> None:
-    """`gpu_nodes` gives each host's variables. `watch` ends the run early by raising."""
+    """`gpu_nodes` and each of `groups` give their hosts' variables. `watch` ends the run early
+    by raising. Variables travel in a private file, and `secret_variables` are also redacted.
+    """
     from ansible_runner.interface import init_runner  # slow to import
 
     log.parent.mkdir(parents=True, exist_ok=True)
-    # ansible-runner saves the whole inherited environment in this folder.
-    with (
-        tempfile.TemporaryDirectory(prefix="gpu-harness-ansible-") as name,
-        log.open("a", encoding="utf-8", errors="replace") as log_file,
-    ):
-        folder, progress, stop = Path(name), Progress(log_file), threading.Event()
+    for secret in (secret_variables or {}).values():
+        register(secret)
+    inventory = {"gpu_nodes": gpu_nodes or {}, **(groups or {})}
+    with scratch_folder() as folder, log.open("a", encoding="utf-8", errors="replace") as log_file:
+        progress, stop = Progress(log_file), threading.Event()
         ours = _environment(folder, environment or {})
         runner = init_runner(
-            private_data_dir=name,
+            private_data_dir=str(folder),
             project_dir=str(playbook.parent),
             playbook=playbook.name,
-            inventory=str(_write_inventory(folder, gpu_nodes or {})),
-            extravars=_never_templated(variables or {}),
+            inventory=str(_write_inventory(folder, inventory)),
+            extravars=_never_templated({**(variables or {}), **(secret_variables or {})}),
             tags=",".join(tags) or None,
             envvars=ours,
-            settings={"pexpect_timeout": _POLL_SECONDS},
+            settings={"pexpect_timeout": _POLL_SECONDS, "suppress_output_file": True},
             quiet=True,
             event_handler=progress.record,
+            status_handler=_remove_saved_environment,
             # Without one, ansible-runner takes over SIGINT and SIGTERM for good.
             cancel_callback=_canceller(progress, lambda: stop.is_set() or not deadline.remaining),
         )
@@ -73,6 +80,11 @@ def run_playbook(
         status, _ = running.result()
     if status != "successful":
         raise _error(progress, deadline, log)
+
+
+def _remove_saved_environment(status: Mapping[str, Any], runner_config: Any) -> None:
+    """ansible-runner writes out the whole inherited environment just before it starts Ansible."""
+    Path(runner_config.artifact_dir, "command").unlink(missing_ok=True)
 
 
 def _canceller(progress: Progress, should_stop: Callable[[], bool]) -> Callable[[], bool]:
@@ -108,7 +120,9 @@ def _environment(folder: Path, for_nodes: Mapping[str, str]) -> dict[str, str]:
     inherited = for_nodes.get("PATH") or os.environ.get("PATH", os.defpath)
     path = [str(Path(sys.executable).parent), sysconfig.get_path("scripts"), inherited]
     return {
+        "ANSIBLE_HOST_KEY_CHECKING": "True",  # ansible-runner would turn it off
         **for_nodes,
+        OWNER_VARIABLE: OWNER,
         **private_homes(folder),
         "PATH": os.pathsep.join(path),
         "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
@@ -121,16 +135,17 @@ def _environment(folder: Path, for_nodes: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _write_inventory(folder: Path, gpu_nodes: Mapping[str, Mapping[str, Any]]) -> Path:
+def _write_inventory(folder: Path, groups: Mapping[str, Hosts]) -> Path:
     localhost = {
         "ansible_connection": "local",
         # By name, from the head of PATH: Ansible splits an interpreter's path at its spaces.
         "ansible_python_interpreter": Path(sys.executable).name,
         "ansible_remote_tmp": str(folder / "tasks"),
     }
-    groups = {"all": {"hosts": {"localhost": localhost}}, "gpu_nodes": {"hosts": gpu_nodes}}
+    everyone = {"all": {"localhost": localhost}, **groups}
+    content = {name: {"hosts": hosts} for name, hosts in everyone.items()}
     inventory = folder / "hosts.json"
-    inventory.write_text(json.dumps(_never_templated(groups)), encoding="utf-8")
+    inventory.write_text(json.dumps(_never_templated(content)), encoding="utf-8")
     return inventory
 
 

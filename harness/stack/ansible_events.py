@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, TextIO
 
 from harness.core.errors import InfrastructureError
+from harness.core.secrets import redact
 
 _FAILURES = ("runner_on_failed", "runner_on_unreachable")
 _SHOWN_CHARACTERS = 2000
@@ -50,7 +51,7 @@ class Progress:
                 returncode=result.get("rc"),
                 attempts=result.get("attempts", 1),
             )
-        if text := event.get("stdout", "").replace("\r", ""):
+        if text := redact(event.get("stdout", "").replace("\r", "")):
             self.output_tail = f"{self.output_tail}\n{text}"[-_SHOWN_CHARACTERS:]
             print(text, file=self._log, flush=True)
         return False  # ansible-runner need not store it too
@@ -58,4 +59,4 @@ class Progress:
 
 def _message(result: dict[str, Any]) -> str:
     texts = (str(result.get(key) or "").strip() for key in ("stderr", "stdout", "msg"))
-    return next(filter(None, texts), "it printed nothing")[-_SHOWN_CHARACTERS:]
+    return redact(next(filter(None, texts), "it printed nothing"))[-_SHOWN_CHARACTERS:]

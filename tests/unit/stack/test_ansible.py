@@ -127,3 +127,29 @@ def test_the_driver_role_runs_an_installer_from_any_path(folder):
     )
     assert (folder / "seen").read_text() == "--gpus 8\n"
     assert "changed=1" in (folder / "ansible.log").read_text()
+
+
+def test_groups_reach_the_inventory_and_host_keys_are_checked(play, folder):
+    script = 'echo "$@" "$ANSIBLE_HOST_KEY_CHECKING" >seen'
+    groups = {"servers": {"one": {"role": "first"}}, "agents": {"two": {}}}
+    play("sh", "-c", script, "sh", "{{ groups.agents[0] }} {{ hostvars.one.role }}", groups=groups)
+    assert (folder / "seen").read_text() == "two first True\n"
+
+
+def test_secrets_reach_no_argument_and_no_log(folder, monkeypatch):
+    monkeypatch.setenv("CLOUD_TOKEN", "planted-inherited")
+    script = """
+        ps -eww -o args >arguments; cp -R "my tmp" copy
+        echo {{ token }} | tee seen; echo $CLOUD_TOKEN; exit 1"""
+    command = {"argv": ["sh"], "stdin": script, "chdir": str(folder)}
+    playbook = folder / "play.yml"
+    playbook.write_text(json.dumps([{"hosts": "localhost", "tasks": [{"command": command}]}]))
+    log, token = folder / "ansible.log", f"planted-{os.getpid()}"
+    with pytest.raises(PlaybookError, match="redacted") as caught:
+        run_playbook(playbook, deadline=Deadline(60), log=log, secret_variables={"token": token})
+    assert (folder / "seen").read_text() == f"{token}\n"
+    assert token not in (folder / "arguments").read_text()
+    assert "planted" not in f"{caught.value}{log.read_text()}"
+    meanwhile = [file.read_bytes() for file in (folder / "copy").rglob("*") if file.is_file()]
+    assert meanwhile
+    assert not any(b"planted-inherited" in content for content in meanwhile)

@@ -1,0 +1,21 @@
+"""Marks this process's temporary folders and children, so that `gc` finds them after a kill."""
+
+import contextlib
+import secrets
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+OWNER = secrets.token_hex(4)
+OWNER_VARIABLE = "GPU_HARNESS_OWNER"
+
+
+def scratch_prefix(owner: str) -> str:
+    return f"gpu-harness-{owner}-"
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that only this user can read."""
+    with tempfile.TemporaryDirectory(prefix=scratch_prefix(OWNER)) as name:
+        yield Path(name)
