@@ -13,10 +13,11 @@ from harness.core.waits import Deadline, NotYet, wait_for
 log = logging.getLogger(__name__)
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str, *, private: bool = False) -> None:
     """Readers see the old content or the new, even if the disk fills up half-way."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
+        partial.touch(0o600 if private else 0o666)
         with partial.open("w", encoding="utf-8") as file:
             file.write(text)
             file.flush()

@@ -1,17 +1,21 @@
 """The Kubernetes API as plain JSON. Every call has a time limit, and belongs inside a wait."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from harness.core.errors import InfrastructureError
+from harness.core.kubeconfig import Context, KubeconfigError
+from harness.core.scratch import lasting_scratch_folder
 from harness.core.waits import NotYet
 
 Json = dict[str, Any]
 
 _CONNECT_AND_READ_SECONDS = (5, 15)
+_RENEW_EARLY = timedelta(seconds=10)
 
 
 class ApiUnavailable(NotYet):
@@ -26,17 +30,9 @@ class ApiRefusal(InfrastructureError):
 
 
 class Kube:
-    def __init__(self, kubeconfig: Path) -> None:
-        from kubernetes import client, config  # takes a second
-
-        settings = client.Configuration()
-        config.load_kube_config(
-            str(kubeconfig), client_configuration=settings, persist_config=False
-        )
-        settings.retries = 0
-        if urlsplit(settings.host).hostname in ("127.0.0.1", "::1", "localhost"):
-            settings.proxy = None  # as kubectl and Helm do
-        self.client = client.ApiClient(settings)
+    def __init__(self, kubeconfig: Path | Context) -> None:
+        self._context = kubeconfig if isinstance(kubeconfig, Context) else Context.read(kubeconfig)
+        self._connect()
 
     def get(self, path: str) -> Json | None:
         """The object, or None if there is none."""
@@ -50,15 +46,36 @@ class Kube:
         """For logs."""
         return self._request("GET", path) or ""
 
-    def create(self, path: str, body: Json) -> None:
-        """Safe to repeat: an object that already exists is left as it is."""
-        self._request("POST", path, body, tolerated=HTTPStatus.CONFLICT)
+    def create(self, path: str, body: Json) -> Json | None:
+        """Safe to repeat: an object that already exists is left as it is, and gives None."""
+        text = self._request("POST", path, body, tolerated=HTTPStatus.CONFLICT)
+        return None if text is None else dict(json.loads(text))
 
     def patch(self, path: str, body: Json) -> None:
         self._request("PATCH", path, body, content_type="application/merge-patch+json")
 
     def delete(self, path: str) -> None:
         self._request("DELETE", path, tolerated=HTTPStatus.NOT_FOUND)
+
+    def _connect(self) -> None:
+        from kubernetes import client, config  # takes a second
+
+        context, self._expiry = self._context.signed_in()
+        settings = client.Configuration()
+        try:
+            config.load_kube_config_from_dict(
+                context.as_kubeconfig(),
+                client_configuration=settings,
+                persist_config=False,
+                temp_file_path=str(lasting_scratch_folder()),  # it writes the client's key there
+            )
+        except (config.ConfigException, OSError, ValueError) as error:
+            raise KubeconfigError(f"cannot use the context {context.name}: {error}") from error
+        settings.retries = 0
+        is_local = urlsplit(settings.host).hostname in ("127.0.0.1", "::1", "localhost")
+        if is_local and not context.cluster.get("proxy-url"):
+            settings.proxy = None  # as kubectl and Helm do
+        self.client = client.ApiClient(settings)
 
     def _request(
         self,
@@ -72,6 +89,8 @@ class Kube:
         from kubernetes.client import ApiException
         from urllib3.exceptions import HTTPError
 
+        if self._expiry and self._expiry - datetime.now(UTC) < _RENEW_EARLY:
+            self._connect()
         try:
             request = self.client.param_serialize(
                 method,

@@ -1,0 +1,59 @@
+"""Whether the context can be used as the cluster file asks. Changes nothing."""
+
+from collections.abc import Iterator
+
+from harness.core.errors import InfrastructureError
+from harness.core.kube import Kube
+from harness.core.kubeconfig import Context
+from harness.core.secrets import redact
+from harness.core.waits import Deadline, wait_for
+from harness.providers.base import Check
+from harness.providers.existing import installed
+from harness.providers.existing.gpu_nodes import gpu_nodes, why_none
+from harness.spec.existing import ExistingSpec
+
+_SECONDS = 10
+_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+# Verb, resource and API group. Leaving out `delete` would strand the namespace.
+_TO_PROBE = (
+    *((verb, "namespaces", "") for verb in ("create", "list", "delete")),
+    *((verb, "pods", "") for verb in ("create", "list", "delete")),
+    ("get", "pods/log", ""),
+    ("list", "events", ""),
+    ("list", "nodes", ""),
+    ("list", "daemonsets", "apps"),
+    ("list", "deployments", "apps"),
+    ("list", "runtimeclasses", "node.k8s.io"),
+)
+
+
+def checks(section: ExistingSpec, context: Context) -> list[Check]:
+    try:
+        api = Kube(context)
+        return wait_for(context.server, lambda: list(_look(api, section)), Deadline(_SECONDS))
+    except InfrastructureError as error:
+        return [Check("cluster", False, redact(f"the context {context.name}: {error}"))]
+
+
+def _look(api: Kube, section: ExistingSpec) -> Iterator[Check]:
+    version = (api.get("/version") or {}).get("gitVersion", "of an unknown version")
+    yield Check("cluster", True, f"the context {section.context} leads to Kubernetes {version}")
+    needed = list(_TO_PROBE)
+    needed += [("create", "pods/exec", "")] * section.allows("node-commands")
+    needed += [("*", "*", "*")] * section.may_install
+    if denied := [f"{each[0]} {each[1]}" for each in needed if not _is_allowed(api, *each)]:
+        yield Check("access", False, f"its user may not, cluster-wide: {', '.join(denied)}")
+        return
+    yield Check("access", True, f"enough for {', '.join(section.allow) or 'ordinary probes'}")
+    names = [node["metadata"]["name"] for node in gpu_nodes(api, section.node_selector)]
+    yield Check("nodes", bool(names), ", ".join(names) or why_none(section.node_selector))
+    if section.may_install:
+        obstacle = installed.obstacle(api)
+        yield Check("install", not obstacle, obstacle or "the cluster has no GPU stack")
+
+
+def _is_allowed(api: Kube, verb: str, resource: str, group: str) -> bool:
+    resource, _, part = resource.partition("/")
+    attributes = {"verb": verb, "resource": resource, "subresource": part, "group": group}
+    review = api.create(_REVIEWS, {"spec": {"resourceAttributes": attributes}})
+    return bool(review and review["status"]["allowed"])

@@ -1,0 +1,123 @@
+"""A node that is reached through a privileged pod, and only with the user's opt-in."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from harness.core.cluster import Node
+from harness.core.errors import InfrastructureError
+from harness.core.kube import Json, Kube
+from harness.core.paths import shipped
+from harness.core.process import Argv, Completed, run
+from harness.core.state import ClusterRecord
+from harness.core.waits import Deadline, NotYet, wait_for
+from harness.embedded.programs import program
+from harness.providers.existing import namespaces
+from harness.spec.existing import ExistingSpec
+
+_MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
+# The image needs only chroot: the rest comes from the node.
+_ON_THE_NODE = (
+    *("chroot", "/proc/1/root", "/usr/bin/env", "-i", "HOME=/root"),
+    "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    *("nsenter", "--target=1", "--mount", "--uts", "--ipc", "--net", "--"),
+)
+_STAY_SECONDS = 24 * 3600
+
+
+def ansible_environment() -> dict[str, str]:
+    return {"ANSIBLE_CONNECTION_PLUGINS": str(shipped("playbooks") / "connection_plugins")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PodNode(Node):
+    api: Kube
+    cluster: str
+    image: str
+    prefix: tuple[str, ...]
+    """What runs a program on the node. Empty without the opt-in."""
+
+    @classmethod
+    def of(
+        cls, node: Json, section: ExistingSpec, record: ClusterRecord, api: Kube, image: str
+    ) -> Self:
+        name, prefix = node["metadata"]["name"], list[str]()
+        if section.allows("node-commands"):
+            prefix = [str(program("kubectl")), f"--kubeconfig={record.kubeconfig}"]
+            prefix += [f"--cache-dir={record.folder}/cache", f"--namespace={record.name}-nodes"]
+            prefix += ["exec", "--stdin", "--container=node", _pod_name(name), "--", *_ON_THE_NODE]
+        architecture = node["status"]["nodeInfo"]["architecture"]
+        return cls(
+            name=name,
+            has_gpus=True,
+            architecture=_MACHINES.get(architecture, architecture),
+            containerd_socket=section.containerd_socket,
+            containerd_config=section.containerd_config,
+            # containerd carries the command's streams, so the command cannot wait for it.
+            restart_containerd=("systemctl", "restart", "--no-block", "containerd"),
+            ansible_variables={
+                "ansible_connection": "prefixed",
+                "command_prefix": prefix,
+                "ansible_remote_tmp": "/root/.ansible/tmp",
+            },
+            api=api,
+            cluster=record.name,
+            image=image,
+            prefix=tuple(prefix),
+        )
+
+    def run(
+        self, argv: Argv, *, timeout: float = 60, stdin: Path | None = None, check: bool = True
+    ) -> Completed:
+        deadline = Deadline(timeout)
+        self.start_pod(deadline)
+        seconds = math.ceil(deadline.remaining)
+        return run([*self.prefix, *argv], timeout=seconds, stdin=stdin, check=check)
+
+    def start_pod(self, deadline: Deadline) -> None:
+        if not self.prefix:
+            raise InfrastructureError(
+                f"running a command on {self.name} needs `allow: node-commands` in the cluster file"
+            )
+        namespace = f"{self.cluster}-nodes"
+        pods = f"{namespaces.PATH}/{namespace}/pods"
+
+        def running() -> None:
+            if not (pod := self.api.get(f"{pods}/{_pod_name(self.name)}")):
+                namespaces.create_privileged(self.api, namespace, self.cluster)
+                if not self.api.get(f"{namespaces.PATH}/{namespace}/serviceaccounts/default"):
+                    raise NotYet("its namespace is not ready for pods")
+                self.api.create(pods, self._manifest())
+                raise NotYet("it was only just created")
+            state = (pod["status"].get("containerStatuses") or [{}])[0].get("state", {})
+            if "running" not in state:
+                waiting = state.get("waiting", {})
+                raise NotYet(waiting.get("message") or waiting.get("reason") or "it does not run")
+
+        wait_for(f"the pod that runs commands on {self.name}", running, deadline)
+
+    def _manifest(self) -> Json:
+        container = {
+            "name": "node",
+            "image": self.image,
+            "imagePullPolicy": "IfNotPresent",
+            "command": ["sleep", str(_STAY_SECONDS)],
+            "securityContext": {"privileged": True, "runAsUser": 0},
+        }
+        spec = {
+            "containers": [container],
+            "nodeName": self.name,
+            "hostPID": True,
+            "hostNetwork": True,
+            "tolerations": [{"operator": "Exists"}],
+            "automountServiceAccountToken": False,
+            "terminationGracePeriodSeconds": 1,
+        }
+        metadata = {"name": _pod_name(self.name)}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def _pod_name(node: str) -> str:
+    return f"node-{hashlib.sha256(node.encode()).hexdigest()[:12]}"
