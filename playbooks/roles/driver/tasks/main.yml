@@ -12,9 +12,6 @@
   changed_when: driver_install.stdout_lines[-1:] == ['changed']
   when: driver_installer | length > 0
 
-- name: Check that the node's own driver lists a GPU
-  ansible.builtin.raw: nvidia-smi -L
-  register: driver_listing
-  changed_when: false
-  failed_when: driver_listing.rc != 0 or driver_listing.stdout is not search('GPU [0-9]+:')
+- name: Prepare a real GPU's driver
+  ansible.builtin.include_tasks: "{{ driver_source }}.yml"
   when: driver_installer | length == 0

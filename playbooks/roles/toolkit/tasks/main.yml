@@ -1,5 +1,5 @@
 ---
-# The operator installs the toolkit. This role gives it a node that it can work on.
+# Whoever installs the toolkit needs a node that it can work on.
 - name: Check containerd's config and socket, and identify the system
   ansible.builtin.raw: >-
     ls {{ toolkit_containerd_config | quote }} >/dev/null
@@ -37,3 +37,7 @@
   retries: "{{ timeout_seconds }}"
   delay: 1
   when: toolkit_label_node
+
+- name: Prepare a toolkit that is not the operator's
+  ansible.builtin.include_tasks: "{{ toolkit_source }}.yml"
+  when: toolkit_source != 'operator'

@@ -1,0 +1,131 @@
+#!/bin/sh
+# Brings PACKAGE and its FAMILY to one version, up or down, and pins them there.
+# The role's defaults explain the variables. The last line printed is `changed` or `unchanged`.
+# shellcheck disable=SC2086,SC2046 # lists of packages are split on purpose
+set -euf
+umask 022
+# needrestart would restart containerd and the kubelet behind the harness's back.
+export LC_ALL=C DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
+export PATH="$PATH:/usr/sbin:/sbin"
+exec </dev/null
+
+SOURCE=/etc/apt/sources.list.d/gpu-harness-$NAME.list
+KEYRING=/etc/apt/keyrings/gpu-harness-$NAME
+PIN=/etc/apt/preferences.d/00-gpu-harness-$NAME # of two pins for a package, the first counts
+outcome=unchanged
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+put_file() {
+    if cmp -s "$1" "$2"; then return; fi
+    install -D -m 644 "$1" "$2"
+    outcome=changed
+}
+
+drop_file() {
+    if [ -e "$1" ]; then rm "$1" && outcome=changed; fi
+}
+
+fetch_key() {
+    for url in $KEY_URLS; do
+        /usr/lib/apt/apt-helper download-file "$url" "$work/key" >>"$work/log" 2>&1 && return
+    done
+    fail "cannot download the key of $URL: $(cat "$work/log")"
+}
+
+# apt refuses a repository that is listed twice with different keys.
+host_has_repository() {
+    for url in "$URL" "$(echo "$URL" | sed "s/\$(ARCH)/$(dpkg --print-architecture)/")"; do
+        grep -rshF --include='*.list' --include='*.sources' --exclude="${SOURCE##*/}" \
+            -e "$url " -e "$url/ " -e "URIs: $url" /etc/apt | grep -qv '^ *#' && return
+    done
+    return 1
+}
+
+add_repository() {
+    if host_has_repository; then
+        drop_file "$SOURCE"
+        return
+    fi
+    if [ -n "$KEY" ]; then echo "$KEY" | base64 -d >"$work/key"; else fetch_key; fi
+    # apt tells the two formats apart by name.
+    if grep -q 'BEGIN PGP' "$work/key"; then key=$KEYRING.asc; else key=$KEYRING.gpg; fi
+    put_file "$work/key" "$key"
+    echo "deb [signed-by=$key] $URL $SUITE" >"$work/source"
+    put_file "$work/source" "$SOURCE"
+}
+
+# Another source may be broken without harm. Ours may not: apt would go on with its old index.
+update_indices() {
+    for _ in $(seq 60); do
+        apt-get -q update >"$work/log" 2>&1 || true
+        grep -q 'Could not get lock' "$work/log" || break
+        sleep 5
+    done
+    if grep -E '^(E|W): ' "$work/log" | grep -F -e "${URL%%\$*}" -e 'Could not get lock' |
+        grep -E 'Failed to fetch|GPG error|signature|not signed|Release file|lock' >&2; then
+        drop_file "$SOURCE" # or the host's own updates would fail from now on
+        fail "cannot read the repository $URL"
+    fi
+}
+
+versions_of() {
+    apt-cache madison "$1" | awk -F ' *[|] *' -v name="$1" \
+        '{ sub("^ *", "", $1) } $1 == name && $3 ~ /Packages$/ { print $2 }'
+}
+
+# apt lists the newest first. 580 and 580.95 match 580.95.05-1, and 58 does not.
+newest_matching() {
+    for candidate in $(versions_of "$1"); do
+        case ${candidate#*:} in "$2" | "$2"[.-]*) ;; *) [ -z "$2" ] || continue ;; esac
+        echo "$candidate"
+        return
+    done
+}
+
+installed() {
+    dpkg-query -W -f '${db:Status-Status} ${binary:Package} ${Version}\n' "$@" 2>/dev/null |
+        awk '$1 != "not-installed" && $1 != "config-files" { print $2, $3, $1 }'
+}
+
+# apt never lowers a dependency that is new enough, so each member is named. One that lacks the
+# version belongs to another branch, and goes.
+family_moves() {
+    installed $FAMILY | while read -r member has _; do
+        echo "${has#*:}" | grep -Eq "$FAMILY_VERSION" || continue
+        case ${has#*:} in "$upstream"-*) continue ;; esac
+        member=${member%":$(dpkg --print-architecture)"}
+        target=$(newest_matching "$member" "$upstream")
+        if [ -n "$target" ]; then echo "$member=$target"; else echo "$member-"; fi
+    done
+}
+
+install_packages() {
+    before=$(installed)
+    apt-get -qy -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 \
+        -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold \
+        --allow-downgrades --no-install-recommends install "$@" >"$work/log" 2>&1 ||
+        fail "apt cannot install $*: $(tail -n 25 "$work/log")"
+    cat "$work/log"
+    [ "$before" = "$(installed)" ] || outcome=changed
+}
+
+command -v apt-get >/dev/null || fail "packages need Ubuntu or Debian, and this host has no apt"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+add_repository
+update_indices
+version=$(newest_matching "$PACKAGE" "$WANTED")
+[ -n "$version" ] || fail "$URL has no $PACKAGE${WANTED:+ $WANTED}. It has: $(
+    versions_of "$PACKAGE" | head -n 20 | xargs | grep . || echo none)"
+upstream=${version#*:}
+upstream=${upstream%-*}
+# Above 1000, a pin also downgrades.
+printf 'Package: %s\nPin: version /^([0-9]+:)?%s-/\nPin-Priority: 1001\n' \
+    "$FAMILY" "$(echo "$upstream" | sed 's/[.]/[.]/g')" >"$work/pin"
+put_file "$work/pin" "$PIN"
+install_packages $PREREQUISITES $(family_moves) "$PACKAGE=$version"
+echo "$outcome"

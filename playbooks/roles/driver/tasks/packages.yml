@@ -1,0 +1,33 @@
+---
+- name: Check that the host runs Ubuntu or Debian
+  ansible.builtin.raw: >-
+    . /etc/os-release; case "$ID" in ubuntu|debian)
+    printf '%s\n' "$ID$(echo "$VERSION_ID" | tr -d .)" "$(uname -m)" "$(uname -r)" ;;
+    *) echo "driver packages need Ubuntu or Debian, not $ID" >&2; exit 1 ;; esac
+  register: driver_system
+  changed_when: false
+
+- name: Install the driver
+  vars:
+    apt_packages_name: driver
+    apt_packages_repository: "{{ driver_repository or driver_nvidia_repository }}"
+    apt_packages_package: "{{ 'nvidia-open' if driver_kernel_modules == 'open' else 'cuda-drivers' }}"
+    apt_packages_version: "{{ driver_version }}"
+    apt_packages_family: ["*nvidia*", cuda-drivers*, libcuda*, libnv*, libxnvctrl*]
+    apt_packages_family_version: ^[0-9]{3}[.][0-9]
+    apt_packages_prerequisites: ["linux-headers-{{ driver_facts[2] }}"]
+  ansible.builtin.include_role:
+    name: apt_packages
+
+- name: Keep nouveau away, and load the driver if that needs no reboot
+  ansible.builtin.script:
+    cmd: load-driver.sh
+  register: driver_load
+  changed_when: driver_load.stdout_lines[-1:] == ['changed']
+
+- name: Reboot into the driver
+  ansible.builtin.include_tasks: reboot.yml
+  when: driver_load.stdout is search('needs a reboot')
+
+- name: Check the installed driver
+  ansible.builtin.import_tasks: preinstalled.yml
