@@ -29,6 +29,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=[],
         help="a scenario whose cells parametrize gpu_cell; may be repeated",
     )
+    add("--gpu-candidate", metavar="CHART", help="the chart for the version `candidate`")
+    add("--gpu-yes", action="store_true", help="allow clusters that cost money")
     add("--gpu-match", metavar="EXPR", default="", help="like -k, but on cell ids alone")
     add("--gpu-out", metavar="DIR", type=Path, help="write the cells' results and logs here")
     add("--gpu-keep", action="store_true", help="leave the clusters up")
@@ -93,7 +95,7 @@ def gpu_cluster(request: pytest.FixtureRequest, gpu_log_dir: Path) -> Iterator[C
 
 @pytest.fixture
 def gpu_stack(pytestconfig: pytest.Config, gpu_cluster: Cluster, gpu_log_dir: Path) -> Stack:
-    """`install(version, values, **axes)` and `upgrade(...)`, which wait for convergence."""
+    """`install(version, values, **axes)`, `upgrade(...)` and `rollback()`, which converge."""
     from harness.stack import Stack
 
     return Stack(gpu_cluster, _harness(pytestconfig).site.spec, gpu_log_dir)

@@ -1,5 +1,5 @@
 ---
-# Tags choose the steps: an install runs all three roles, and an upgrade only the last.
+# Tags choose the steps: an upgrade leaves out the roles that have nothing to change.
 - name: Prepare the GPU nodes
   hosts: gpu_nodes
   gather_facts: false # a node may have no Python
@@ -10,9 +10,11 @@
     - role: toolkit
       tags: [toolkit]
 
-- name: Install or upgrade the operator
+- name: Deploy the Helm releases
   hosts: localhost
   gather_facts: false
   roles:
     - role: operator
       tags: [operator]
+    - role: dra
+      tags: [dra, never]

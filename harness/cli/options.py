@@ -19,6 +19,11 @@ Scenarios = Annotated[
 ClusterFile = Annotated[
     str, typer.Option("--cluster", metavar="NAME|FILE", help="A cluster file, or a shipped one.")
 ]
+Candidate = Annotated[
+    str | None,
+    typer.Option(metavar="CHART", help="The chart for the version `candidate`: a path or oci://."),
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Create clusters that cost money, unasked.")]
 OutputFormat = Annotated[
     Format, typer.Option("--format", help="With json, standard output is one JSON document.")
 ]

@@ -1,15 +1,16 @@
-from harness.cli.options import ClusterFile, Format, OutputFormat, Scenarios, print_json
+from harness.cli.options import Candidate, ClusterFile, Format, OutputFormat, Scenarios, print_json
 
 
 def plan(
     scenarios: Scenarios = None,
     cluster: ClusterFile = "embedded",
+    candidate: Candidate = None,
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """List the cells, and why any is skipped. Touches nothing."""
     from harness.lifecycle.planning import make_plan
 
-    made = make_plan(scenarios or [], cluster)
+    made = make_plan(scenarios or [], cluster, candidate)
     choices = {name: getattr(made.cluster, name) for name in ("provider", "gpu", "stack")}
     if output is Format.JSON:
         cells = [

@@ -10,6 +10,7 @@ import pytest
 from harness.core.errors import InfrastructureError
 from harness.core.paths import shipped
 from harness.core.results import RunResult
+from harness.core.secrets import redact
 from harness.plugin import SESSION_PLUGIN
 
 
@@ -44,7 +45,7 @@ def run_cells(arguments: Sequence[str]) -> RunResult:
             ],
             plugins=[catcher],
         )
-    ending = "\n".join(chatter.getvalue().splitlines()[-20:])
+    ending = "\n".join(redact(chatter.getvalue()).splitlines()[-20:])
     if catcher.run is None:
         if status == pytest.ExitCode.INTERRUPTED:
             raise KeyboardInterrupt

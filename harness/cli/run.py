@@ -3,12 +3,23 @@ import secrets
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.options import ClusterFile, Format, OutputFormat, Scenarios, print_json
+from harness.cli.options import (
+    Candidate,
+    ClusterFile,
+    Format,
+    OutputFormat,
+    Scenarios,
+    Yes,
+    print_json,
+)
 from harness.core.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from harness.spec import ClusterSpec
 
 
 def run(
@@ -28,6 +39,8 @@ def run(
         bool, typer.Option("--fresh", help="A new cluster for each cell. This is the default.")
     ] = False,
     keep: Annotated[bool, typer.Option("--keep", help="Leave each cell's cluster up.")] = False,
+    candidate: Candidate = None,
+    yes: Yes = False,
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """Run the matrix. With no scenario, run a quick default one."""
@@ -36,19 +49,23 @@ def run(
     with interruptible():
         from rich.console import Console
 
+        from harness.cli.consent import confirmed
         from harness.cli.pytest_front import run_cells
         from harness.report import print_summary, remove_results
         from harness.spec.text import expand_home
 
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         folder = expand_home(out or Path("results", name)).absolute()
-        cells = _count_cells(scenarios or [], cluster, folder, keyword)
+        spec, cells = _check_input(scenarios or [], cluster, candidate, folder, keyword)
+        at_once = cells if keep else min(cells, processes or 1)
+        yes = bool(cells) and confirmed(spec, yes=yes, clusters=cells, at_once=at_once)
         remove_results(folder)
 
     arguments = [f"--gpu-scenario={scenario}" for scenario in scenarios or []]
     arguments += [f"--gpu-cluster={cluster}", f"--gpu-out={folder}"]
     arguments += [f"--numprocesses={min(processes, cells)}"]
-    arguments += [f"--gpu-match={keyword}"] + ["--gpu-keep"] * keep
+    arguments += [f"--gpu-match={keyword}"] + ["--gpu-keep"] * keep + ["--gpu-yes"] * yes
+    arguments += [f"--gpu-candidate={candidate}"] if candidate else []
     result = run_cells(arguments)
     if output is Format.JSON:
         print_json(result.model_dump(mode="json"))
@@ -59,8 +76,10 @@ def run(
     raise typer.Exit(result.exit_status)
 
 
-def _count_cells(scenarios: list[str], cluster: str, folder: Path, keyword: str) -> int:
-    """Those that are not skipped. Raises with every problem of the files and the flags."""
+def _check_input(
+    scenarios: list[str], cluster: str, candidate: str | None, folder: Path, keyword: str
+) -> tuple["ClusterSpec", int]:
+    """Also counts the cells that will run. Raises with every problem of the files and the flags."""
     from harness.lifecycle.planning import make_plan
     from harness.lifecycle.selection import id_filter
 
@@ -70,12 +89,12 @@ def _count_cells(scenarios: list[str], cluster: str, folder: Path, keyword: str)
     except InputError as error:
         problems += error.problems
     try:
-        plan = make_plan(scenarios, cluster)
+        plan = make_plan(scenarios, cluster, candidate)
     except InputError as error:
         raise InputError([*error.problems, *problems]) from None
     if problems:
         raise InputError(problems)
-    return sum(not each.skip_reason and matches(each.cell.id) for each in plan.cells)
+    return plan.cluster, sum(not each.skip_reason and matches(each.cell.id) for each in plan.cells)
 
 
 def _folder_problems(folder: Path) -> list[Problem]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.options import ClusterFile, Format, OutputFormat, print_json
+from harness.cli.options import Candidate, ClusterFile, Format, OutputFormat, Yes, print_json
 
 
 def up(
@@ -12,20 +12,30 @@ def up(
     operator: Annotated[
         str | None, typer.Option(metavar="VERSION", help="Also install this operator release.")
     ] = None,
+    candidate: Candidate = None,
+    yes: Yes = False,
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """Create a cluster with its GPU driver, and leave it up until `down`."""
+    from harness.cli.consent import confirmed
+    from harness.core.errors import InputError
     from harness.core.interrupts import interruptible
     from harness.core.paths import state_dir
     from harness.embedded.programs import program
+    from harness.lifecycle.availability import provider_problems
     from harness.lifecycle.planning import check_version, read_cluster
     from harness.lifecycle.progress import show_progress
     from harness.lifecycle.site import Site, new_run_id
+    from harness.spec import CANDIDATE, Axes
     from harness.stack import Stack
 
-    spec = read_cluster(cluster)
+    spec = read_cluster(cluster, candidate)
+    operator = CANDIDATE if operator is None and candidate else operator
     version = check_version(spec, operator, "--operator") if operator is not None else None
-    site = Site(spec, new_run_id(), keep=True)
+    if problems := list(provider_problems(spec, Axes(operator=(version or CANDIDATE,)), {})):
+        raise InputError(problems)
+    yes = confirmed(spec, yes=yes, clusters=1, at_once=1)
+    site = Site(spec, new_run_id(), keep=True, confirmed=yes)
     with interruptible(), show_progress(), contextlib.closing(site), site.lease() as made:
         stack = Stack(made, spec, state_dir() / "logs" / made.name)  # outlives a failed cluster
         if version:

@@ -11,6 +11,7 @@ from harness.core.vocabulary import Verdict
 __all__ = [
     "CellResult",
     "Change",
+    "DraState",
     "Hop",
     "Override",
     "Pod",
@@ -30,6 +31,14 @@ class Override(BaseModel):
     effective: str | None
 
 
+class DraState(BaseModel):
+    chart_version: str
+    chart_digest: str
+    image_digests: dict[str, str]
+    devices: dict[str, int]
+    """By node, from its ResourceSlices."""
+
+
 class StackState(BaseModel):
     """What was really running, read back from the cluster."""
 
@@ -43,6 +52,11 @@ class StackState(BaseModel):
     default_runtime: dict[str, str]
     """By node."""
     overridden: list[Override] = []
+    chart_digest: str | None = None
+    image_digests: dict[str, str] = {}
+    """By image, as the runtime reports them."""
+    helm_revision: int | None = None
+    dra: DraState | None = None
 
 
 class Hop(BaseModel):
@@ -59,6 +73,8 @@ class CellResult(BaseModel):
     reason: str | None = None
     """Why the verdict is not `passed`, in words."""
     seconds: dict[str, float] = {"provision": 0, "install": 0, "upgrade": 0, "probe": 0}
+    version: str | None = None
+    """The release that `pods` and `stack` are about. After a rollback it is not the path's last."""
     pods: list[Pod] = []
     """What the last version on the path showed; empty if the cell did not get there."""
     stack: StackState | None = None

@@ -1,15 +1,17 @@
 """From the user's files to cells, with every problem found before anything is created."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from harness import releases, spec
+from harness import releases, spec, stack
+from harness.core import secrets
 from harness.core.errors import InputError, Problem
-from harness.embedded import standin
-from harness.spec import Cell, ClusterSpec, Scenario, Values
+from harness.lifecycle import availability
+from harness.spec import CANDIDATE, Cell, ClusterSpec, Scenario
+from harness.spec.text import expand_home
 
 T = TypeVar("T")
 
@@ -22,6 +24,14 @@ class PlannedCell:
     cell: Cell
     skip_reason: str | None
 
+    @property
+    def requests(self) -> list[stack.Request]:
+        axes = self.cell.axes
+        return [
+            stack.Request(step, axes, releases.helm_values(axes, values))
+            for step, values in zip(axes.steps, self.cell.scenario.values_along(axes), strict=True)
+        ]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -29,25 +39,25 @@ class Plan:
     cells: list[PlannedCell]
 
 
-def read_cluster(name_or_path: str) -> ClusterSpec:
+def read_cluster(name_or_path: str, candidate: str | None = None) -> ClusterSpec:
     cluster = _load_cluster(name_or_path)
-    if problems := list(_unavailable(cluster)):
+    if problems := [*availability.cluster_problems(cluster), *_candidate_problems(candidate)]:
         raise InputError(problems)
-    return cluster
+    return _with_candidate(cluster, candidate)
 
 
 def check_version(cluster: ClusterSpec, written: str, flag: str) -> str:
     version = spec.without_v(written)
-    if not re.match(r"\d+\.\d+\.\d+", version):
+    if version != CANDIDATE and not re.match(r"\d+\.\d+\.\d+", version):
         advice = f"Write all three numbers, as in {releases.known_versions()[-1]}."
         raise InputError([Problem(flag, None, f"{written!r} is not a version", advice)])
-    if missing := _missing_release(cluster, version):
+    if missing := availability.missing_release(cluster, version):
         raise InputError([Problem(flag, None, *missing)])
     return version
 
 
-def make_plan(scenarios: Sequence[str], cluster: str) -> Plan:
-    problems: list[Problem] = []
+def make_plan(scenarios: Sequence[str], cluster: str, candidate: str | None = None) -> Plan:
+    problems = _candidate_problems(candidate)
 
     def attempt(read: Callable[[str], T], argument: str) -> T | None:
         try:
@@ -57,7 +67,8 @@ def make_plan(scenarios: Sequence[str], cluster: str) -> Plan:
             return None
 
     if site := attempt(_load_cluster, cluster):
-        problems.extend(_unavailable(site))
+        site = _with_candidate(site, candidate)
+        problems.extend(availability.cluster_problems(site))
     by_slug: dict[str, Scenario] = {}
     planned: list[PlannedCell] = []
     for argument in scenarios or [DEFAULT_SCENARIO]:
@@ -69,64 +80,53 @@ def make_plan(scenarios: Sequence[str], cluster: str) -> Plan:
             message = f"{earlier.path} is also named {scenario.slug}, so their cells would clash"
             problems.append(Problem(*scenario.locate("name"), message, "Rename one of them."))
         if site:
-            problems.extend(_cannot_be_had(site, scenario, cells))
+            problems.extend(availability.scenario_problems(site, scenario, cells))
         if site and earlier is scenario:
             planned += [PlannedCell(cell, _skip_reason(site, cell)) for cell in cells]
+    # A green run that never touched the candidate would be taken for its verdict.
+    if candidate and not problems and not any(CANDIDATE in p.cell.axes.operator for p in planned):
+        advice = f"Name it in the scenario: `operator: [[25.10.0, {CANDIDATE}]]`."
+        problems.append(Problem("--candidate", None, "no cell's path has the candidate", advice))
     if problems or site is None:
         raise InputError(problems)
     return Plan(site, planned)
 
 
 def _load_cluster(argument: str) -> ClusterSpec:
-    return spec.load_cluster(spec.find_cluster(argument))
+    cluster = spec.load_cluster(spec.find_cluster(argument))
+    secrets.register_values([cluster.values, cluster.dra.values])
+    return cluster
 
 
-def _unavailable(cluster: ClusterSpec) -> Iterator[Problem]:
-    if cluster.stack == "stand-in":
-        yield from _unmodelled_settings(cluster, [], cluster.values)
+def _candidate_problems(chart: str | None) -> list[Problem]:
+    if chart is None or re.fullmatch(r"oci://[^\s@]*/[^\s/:@]+(:|@sha256:)[^\s/]+", chart):
+        return []
+    if chart and "://" not in chart and expand_home(Path(chart)).exists():
+        return []
+    advice = "Give a chart's folder or archive, or an oci:// reference with a tag or a digest."
+    return [Problem("--candidate", None, f"there is no chart at {chart!r}", advice)]
+
+
+def _with_candidate(cluster: ClusterSpec, chart: str | None) -> ClusterSpec:
+    if chart and "://" not in chart:
+        chart = str(expand_home(Path(chart)).absolute())
+    return cluster.model_copy(update={"candidate": chart})
 
 
 def _read_cells(argument: str) -> list[Cell]:
-    return spec.expand(spec.load_scenario(spec.find_scenario(argument), releases.known_versions()))
+    scenario = spec.load_scenario(spec.find_scenario(argument), releases.known_versions())
+    secrets.register_values([scenario.values, scenario.values_at])
+    return spec.expand(scenario)
 
 
 def _skip_reason(cluster: ClusterSpec, cell: Cell) -> str | None:
-    if cell.forced:
-        return None
-    return releases.skip_reason(
-        cell.axes, releases.helm_values(cell.axes, cluster.values, cell.scenario.values)
+    """`include` overrules a contradiction, but cannot give a cluster what it lacks."""
+    axes = cell.axes
+    if (lacking := stack.skip_reason(cluster, axes)) or cell.forced:
+        return lacking
+    layers = {id(values): values for values in cell.scenario.values_along(axes)}.values()
+    reasons = (
+        releases.skip_reason(axes, releases.merge_values(cluster.values, values))
+        for values in layers
     )
-
-
-def _cannot_be_had(
-    cluster: ClusterSpec, scenario: Scenario, cells: Sequence[Cell]
-) -> Iterator[Problem]:
-    versions = list(dict.fromkeys(v for cell in cells for v in cell.axes.operator))
-    for version in versions:
-        if missing := _missing_release(cluster, version):
-            yield Problem(*scenario.locate("matrix", "operator", version), *missing)
-    if cluster.stack == "stand-in":
-        modelled = [version for version in versions if version in standin.versions()]
-        yield from _unmodelled_settings(scenario, modelled, scenario.values)
-
-
-def _missing_release(cluster: ClusterSpec, version: str) -> tuple[str, str] | None:
-    """What is wrong, and what to do about it."""
-    chart = cluster.chart_for(version)
-    if chart and "://" not in chart and not Path(chart).exists():
-        advice = f"Put it there, or change `chart` in {cluster.path}."
-        return f"there is no chart for {version} at {chart}", advice
-    if cluster.stack == "stand-in" and version not in standin.versions():
-        known = ", ".join(standin.versions())
-        advice = f"It has {known}. `--cluster kind-emulated` runs any release."
-        return f"the stand-in does not model {version}", advice
-    return None
-
-
-def _unmodelled_settings(
-    file: Scenario | ClusterSpec, versions: Sequence[str], values: Values
-) -> Iterator[Problem]:
-    advice = "Remove it, or run NVIDIA's own stack with `--cluster kind-emulated`."
-    for version in versions or standin.versions()[-1:]:
-        for refusal in standin.refusals(version, values):
-            yield Problem(*file.locate("values", *refusal.path), refusal.reason, advice)
+    return next(filter(None, reasons), None)

@@ -1,6 +1,7 @@
 """Ties a pytest session to its clusters and result files. Loaded only when it is needed."""
 
 import contextlib
+import json
 import logging
 from collections.abc import Generator, Iterable
 from functools import cached_property
@@ -8,9 +9,10 @@ from typing import Any
 
 import pytest
 
-from harness.core.errors import ExitStatus
+from harness.core.errors import ExitStatus, InputError
 from harness.core.interrupts import interruptible, uninterrupted
 from harness.core.results import CellResult
+from harness.core.secrets import redact_values
 from harness.core.vocabulary import Verdict
 from harness.lifecycle.cell_run import CellRun
 from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, PlannedCell, make_plan, read_cluster
@@ -30,6 +32,7 @@ class HarnessSession:
         self._worker: dict[str, Any] = getattr(config, "workerinput", {})
         self._run_id: str = self._worker.get("gpu_run_id") or new_run_id()
         self._cluster_name: str = config.getoption("gpu_cluster") or DEFAULT_CLUSTER
+        self._candidate: str | None = config.getoption("gpu_candidate")
         self._cleanup = contextlib.ExitStack()
         self._cleanup.enter_context(interruptible())
         if config.getoption("gpu_progress"):
@@ -45,11 +48,13 @@ class HarnessSession:
         if self._config.getoption("gpu_scenario"):
             _ = self.plan
         else:
-            read_cluster(self._cluster_name)
+            read_cluster(self._cluster_name, self._candidate)
 
     @cached_property
     def plan(self) -> Plan:
-        return make_plan(self._config.getoption("gpu_scenario"), self._cluster_name)
+        return make_plan(
+            self._config.getoption("gpu_scenario"), self._cluster_name, self._candidate
+        )
 
     def selected_cells(self) -> list[PlannedCell]:
         matches = id_filter(self._config.getoption("gpu_match"))
@@ -57,8 +62,9 @@ class HarnessSession:
 
     @cached_property
     def site(self) -> Site:
-        keep = self._config.getoption("gpu_keep")
-        site = Site(read_cluster(self._cluster_name), self._run_id, keep=keep)
+        keep, yes = map(self._config.getoption, ("gpu_keep", "gpu_yes"))
+        spec = read_cluster(self._cluster_name, self._candidate)
+        site = Site(spec, self._run_id, keep=keep, confirmed=yes)
         self._cleanup.callback(site.close)
         return site
 
@@ -90,14 +96,16 @@ class HarnessSession:
             log.debug("the cell stopped", exc_info=error)
             cell.end_with(error)
         if error or call.when == "call":
-            vars(report)["gpu_result"] = cell.result.model_dump_json()
+            vars(report)["gpu_result"] = json.dumps(
+                redact_values(cell.result.model_dump(mode="json"))
+            )
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self.recorder:
             return
         if result := getattr(report, "gpu_result", None):
-            self.recorder.record(CellResult.model_validate_json(result))
+            self.recorder.record(CellResult.model_validate(json.loads(result)))
         elif report.failed and report.when != "teardown":  # as when a worker dies
             self.recorder.record_error(report.longreprtext.strip().splitlines()[-1])
 
@@ -122,9 +130,9 @@ class HarnessSession:
         if cells := self.recorder.cells_to_run:
             try:
                 self.site.open(min(cells, self._config.getoption("numprocesses", None) or 1))
-            except SiteUnusable as error:
+            except (SiteUnusable, InputError) as error:
                 self.recorder.record_error(str(error))
-                pytest.exit(str(error), ExitStatus.NO_VERDICT)
+                pytest.exit(str(error), error.exit_status)
             self.recorder.run.environment |= self.site.provider.environment
 
     def _finish(self, session: pytest.Session) -> None:

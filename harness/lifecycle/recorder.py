@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import stack
 from harness.core.interrupts import uninterrupted
 from harness.core.results import CellResult, RunResult
+from harness.core.secrets import redact
 from harness.core.vocabulary import Verdict
 from harness.lifecycle.cell_run import result_before_running
 from harness.lifecycle.planning import Plan
@@ -61,7 +62,7 @@ class Recorder:
             log.info("%s: %s (%d of %d)", result.id, result.verdict, done, self.cells_to_run)
 
     def record_error(self, message: str) -> None:
-        if message not in self.run.errors:
+        if (message := redact(message)) not in self.run.errors:
             self.run.errors.append(message)
 
     def finish(self) -> None:

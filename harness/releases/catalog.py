@@ -1,12 +1,13 @@
 """The release data. A version that it lacks is unknown, never wrong."""
 
+import re
 from functools import cache
 from importlib.resources import files
 
 from pydantic import BaseModel, ConfigDict
 from ruamel.yaml import YAML
 
-from harness.spec import without_v
+from harness.spec import CANDIDATE, without_v
 
 
 class Release(BaseModel):
@@ -47,4 +48,6 @@ def known_versions() -> tuple[str, ...]:
 
 def numbers(version: str) -> tuple[int, ...]:
     """For ordering. A pre-release ranks with its release, whose features it has."""
-    return tuple(int(part) for part in version.partition("-")[0].split("."))
+    if version == CANDIDATE:
+        return numbers(known_versions()[-1])
+    return tuple(int(part) for part in re.split("[-+]", version)[0].split("."))

@@ -10,7 +10,7 @@ from typing import Any
 from harness.releases.catalog import catalog, known_versions, numbers
 from harness.releases.settings import Settings, go_boolean, lookup, settings_from
 from harness.releases.values import helm_values
-from harness.spec import Axes
+from harness.spec import CANDIDATE, DEFAULT, Axes
 
 
 def skip_reason(axes: Axes, values: Mapping[str, Any]) -> str | None:
@@ -25,6 +25,10 @@ def skip_reason(axes: Axes, values: Mapping[str, Any]) -> str | None:
     lacks_cdi = numbers(oldest) < numbers(catalog().first_with_cdi)
     if settings.cdi and lacks_cdi:
         return f"cdi is on, but {oldest} has no CDI"
+    if axes.rollback is True and len(axes.steps) == 1:
+        return "there is no upgrade to roll back"
+    if axes.dra != DEFAULT:
+        return "the DRA driver needs CDI" if lacks_cdi or settings.cdi is False else None
     if settings.device_list_strategy is None:
         return None
     # Without the operator's toolkit, the flags that count are in the host's own config.
@@ -49,6 +53,8 @@ def notes(axes: Axes) -> list[str]:
         if numbers(version) > numbers(newest)
     ]
     for before, after in pairwise(axes.operator):
+        if CANDIDATE in (before, after):
+            continue
         start, end = numbers(before), numbers(after)
         jumped = [each for each in catalog().series if start[:2] < numbers(each) < end[:2]]
         if end < start:

@@ -53,7 +53,7 @@ def _nodes(cell: CellResult) -> list[str]:
 def _stops(cell: CellResult) -> Iterator[tuple[str, StackState | None, list[Pod]]]:
     for hop in cell.hops:
         yield hop.version, hop.stack, hop.pods
-    for last in operator_path(cell)[-1:]:
+    for last in [cell.version] if cell.version else operator_path(cell)[-1:]:
         yield last, cell.stack, cell.pods
 
 

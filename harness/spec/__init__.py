@@ -16,12 +16,13 @@ from harness.spec.known_issues import Break, KnownIssue
 from harness.spec.routes import Route
 from harness.spec.scenario import Scenario, load_scenario
 from harness.spec.values import Values, load_values
-from harness.spec.versions import without_v
+from harness.spec.versions import CANDIDATE, without_v
 
 __all__ = [
     "ACCEPT_ENVVAR_UNPRIVILEGED",
     "ACCEPT_VOLUME_MOUNTS",
     "AXES",
+    "CANDIDATE",
     "DEFAULT",
     "GO_BOOLEANS",
     "PROVIDER_NAMES",

@@ -87,6 +87,7 @@ class Axes(Model):
     values_mode: Annotated[str, Axis(one_of("values_mode", (DEFAULT, *VALUES_MODES)), "values")] = (
         DEFAULT
     )
+    crds: Annotated[str, Axis(one_of("crds", (DEFAULT, "manual", "hook")), "crds")] = DEFAULT
     helm: Annotated[str, Axis(one_of("helm", (DEFAULT, "3", "4")), "helm")] = DEFAULT
     rollback: Annotated[Switch, Axis(_read_switch, "rollback")] = DEFAULT
     survival: Annotated[Switch, Axis(_read_switch, "survival")] = DEFAULT

@@ -15,9 +15,11 @@ from harness.spec.host_setup import HostSetup, read_host
 from harness.spec.kops import KopsSpec, read_kops
 from harness.spec.rke2 import Rke2Spec, read_rke2
 from harness.spec.routes import read_runtime_classes
+from harness.spec.source_fields import DraSource, Mirror, read_dra, read_mirror
 from harness.spec.text import expand_home
 from harness.spec.tree import FileModel, Model, Node
 from harness.spec.values import Values, read_values
+from harness.spec.versions import CANDIDATE
 
 ProviderName = Literal["kind", "rke2", "kops", "existing"]
 Gpu = Literal["real", "emulated"]
@@ -53,13 +55,24 @@ class ClusterSpec(FileModel):
     runtime_classes: tuple[str, ...] = (DEFAULT_RUNTIME_CLASS,)
     values: Values = Field(default_factory=dict)
     chart: str | None = None
+    candidate: str | None = None
+    """From `--candidate`."""
+    mirror: Mirror = Mirror()
+    dra: DraSource = DraSource()
     image_archives: tuple[Path, ...] = ()
     probe_image: str | None = None
+    cuda_image: str | None = None
     timeouts: Timeouts = Timeouts()
 
     def chart_for(self, version: str) -> str | None:
         """An absolute path or an oci:// reference. None means the stack's own chart."""
+        if version == CANDIDATE:
+            return self.candidate
         return self.chart and self.chart.replace(cluster_fields.VERSION_PLACEHOLDER, version)
+
+    def dra_chart_for(self, version: str) -> str | None:
+        chart = self.dra.chart
+        return chart and chart.replace(cluster_fields.VERSION_PLACEHOLDER, version)
 
 
 _FIELDS: dict[str, readers.Reader[Any]] = {
@@ -77,8 +90,11 @@ _FIELDS: dict[str, readers.Reader[Any]] = {
     "runtime_classes": read_runtime_classes,
     "values": read_values,
     "chart": cluster_fields.read_chart,
+    "mirror": read_mirror,
+    "dra": read_dra,
     "image_archives": readers.list_of(cluster_fields.read_archive),
     "probe_image": cluster_fields.read_image,
+    "cuda_image": cluster_fields.read_image,
     "timeouts": readers.mapping_of(
         "timeouts", dict.fromkeys(Timeouts.model_fields, cluster_fields.read_seconds)
     ),
@@ -121,7 +137,12 @@ def _contradictions(root: Node, gpu: Gpu | None, stack: Stack | None) -> Iterato
         yield root.nearest(["gpus"]).problem(
             "gpus counts emulated GPUs, but gpu is real", "Remove it, or use `gpu: emulated`."
         )
-    if stack == "stand-in" and readers.is_stated(root, "chart"):
-        yield root.nearest(["chart"]).problem(
-            "the stand-in has its own chart", "Remove chart, or use `stack: nvidia`."
+    if gpu == "emulated" and readers.is_stated(root, "cuda_image"):
+        yield root.nearest(["cuda_image"]).problem(
+            "the emulated GPU cannot run CUDA", "Remove cuda_image, or use `gpu: real`."
         )
+    for key, part in (("chart", "its own chart"), ("mirror", "local images"), ("dra", "no DRA")):
+        if stack == "stand-in" and readers.is_stated(root, key):
+            yield root.nearest([key]).problem(
+                f"the stand-in has {part}", f"Remove {key}, or use `stack: nvidia`."
+            )

@@ -12,6 +12,7 @@ from harness.core.errors import Problem
 from harness.spec import readers
 from harness.spec.axes import Axes
 from harness.spec.document import open_document
+from harness.spec.hop_values import read_values_at
 from harness.spec.known_issues import KnownIssue, read_known_issue
 from harness.spec.matrix import CellIndex, Choices, Strategy, points, why_too_large
 from harness.spec.matrix_fields import AxisReaders
@@ -31,6 +32,7 @@ class Scenario(FileModel):
     include: tuple[Axes, ...] = ()
     strategy: Strategy = "product"
     values: Values = Field(default_factory=dict)
+    values_at: dict[str, Values] = Field(default_factory=dict)
     runtime_classes: tuple[str, ...] | None = None
     relies_on: tuple[Route, ...] = ()
     known_issues: tuple[KnownIssue, ...] = ()
@@ -40,6 +42,16 @@ class Scenario(FileModel):
         """The name as cell ids have it: safe in `pytest -k` and as a folder's name."""
         letters = unicodedata.normalize("NFKD", self.name).encode("ascii", "ignore").decode()
         return re.sub(r"[^A-Za-z0-9_.+-]+", "-", letters).strip("-.") or "scenario"
+
+    def values_along(self, axes: Axes) -> list[Values]:
+        """For each step. An entry of `values_at` takes the place of all values before it."""
+        found: list[Values] = []
+        for step in axes.steps:
+            carried = found[-1] if found else self.values
+            found.append(
+                found[-2] if step.is_rollback else self.values_at.get(step.operator, carried)
+            )
+        return found
 
     def locate(self, *path: str | int) -> tuple[str, int | None]:
         """`("matrix", "operator", version)` also finds a version that only an include has."""
@@ -69,6 +81,7 @@ def load_scenario(path: Path, known_versions: Sequence[str] = ()) -> Scenario:
             "include": readers.list_of(axis_readers.include),
             "strategy": readers.one_of("strategy", get_args(Strategy)),
             "values": read_values,
+            "values_at": _read_later,
             "runtime_classes": read_runtime_classes,
             "relies_on": readers.list_of(read_route),
             "known_issues": _read_later,
@@ -83,6 +96,9 @@ def load_scenario(path: Path, known_versions: Sequence[str] = ()) -> Scenario:
             read_excludes = readers.list_of(lambda node: axis_readers.exclude(node, matrix))
             fields["exclude"] = read_excludes(exclude)
     cells = _cells(root, fields, problems)
+    if values_at := fields.pop("values_at", None):
+        with readers.collect(problems):
+            fields["values_at"] = read_values_at(values_at, cells)
     if issues := fields.pop("known_issues", None):
         with readers.collect(problems):
             read_issues = readers.list_of(

@@ -35,16 +35,16 @@ def with_values_file(root: Node, problems: list[Problem]) -> Node:
     """Where `values` is a path, puts that file's tree in its place."""
     if not isinstance(root.value, dict) or (stated := root.child("values")) is None:
         return root
-    if not isinstance(stated.value, str):
-        return root
-    tree = replace(stated, value=None)
+    return replace(root, value=root.value | {"values": _inline(stated, problems)})
+
+
+def read_values_or_file(node: Node) -> Values:
+    problems: list[Problem] = []
+    values: Values = {}
     with collect(problems):
-        path = path_beside_file(stated)
-        if reason := why_unreadable(path):
-            suggestion = "Give a mapping, or the path of a values file relative to this file."
-            raise stated.error(f"the values file {path} {reason}", suggestion)
-        tree = _parse_file(path, problems)
-    return replace(root, value=root.value | {"values": tree})
+        values = read_values(_inline(node, problems))
+    raise_any(problems)
+    return values
 
 
 def read_values(node: Node) -> Values:
@@ -57,6 +57,18 @@ def read_values(node: Node) -> Values:
     values: Values = _convert(node, "", problems)
     raise_any(problems)
     return values
+
+
+def _inline(stated: Node, problems: list[Problem]) -> Node:
+    if not isinstance(stated.value, str):
+        return stated
+    with collect(problems):
+        path = path_beside_file(stated)
+        if reason := why_unreadable(path):
+            suggestion = "Give a mapping, or the path of a values file relative to this file."
+            raise stated.error(f"the values file {path} {reason}", suggestion)
+        return _parse_file(path, problems)
+    return replace(stated, value=None)
 
 
 def _parse_file(path: Path, problems: list[Problem]) -> Node:

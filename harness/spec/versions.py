@@ -7,6 +7,9 @@ from itertools import pairwise
 from harness.spec.readers import Reader, items, list_of
 from harness.spec.tree import Node
 
+CANDIDATE = "candidate"
+"""Stands for the chart that `--candidate` names, so that a cell's id outlives that chart."""
+
 _NUMBER = r"(?:0|[1-9][0-9]{0,8})"
 _VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-[0-9A-Za-z][0-9A-Za-z.-]{{0,63}})?")
 _COMPONENT_VERSION = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){0,2}(?:-[0-9A-Za-z.-]{1,63})?")
@@ -23,6 +26,8 @@ def version_reader(known: Sequence[str] = ()) -> Reader[str]:
 
     def read(node: Node) -> str:
         version = without_v(node.value.strip()) if isinstance(node.value, str) else ""
+        if version == CANDIDATE:
+            return version
         if _SERIES.fullmatch(version):
             meant = [each for each in known if each.startswith(f"{version}.")]
             # A tool that took 25.10 for a number has written it back as 25.1.

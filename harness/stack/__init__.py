@@ -1,23 +1,32 @@
 """Installs and upgrades a GPU stack through playbooks, and decides when it has converged."""
 
+from harness.stack.composition import Request, whole_values
 from harness.stack.installation import Stack
+from harness.stack.mirror import pull_secret
 from harness.stack.sources import (
     base_values,
+    cuda_image,
     image_archives,
     needs_registry,
     prepare,
     probe_image,
+    skip_reason,
     substituted,
 )
 from harness.stack.workloads import NAMESPACE
 
 __all__ = [
     "NAMESPACE",
+    "Request",
     "Stack",
     "base_values",
+    "cuda_image",
     "image_archives",
     "needs_registry",
     "prepare",
     "probe_image",
+    "pull_secret",
+    "skip_reason",
     "substituted",
+    "whole_values",
 ]

@@ -7,9 +7,11 @@ from harness.core.errors import InputError, Problem
 from harness.spec import AXES, Axes
 from harness.spec.tree import Node
 
+_FOR_WHOLE_PATHS = ("operator", "rollback", "survival")
+
 
 def read_axes(version: str, axes: Mapping[str, object]) -> Axes:
-    known = [name for name in AXES if name != "operator"]
+    known = [name for name in AXES if name not in _FOR_WHOLE_PATHS]
     problems = [
         Problem(name, None, "there is no such axis", f"Use one of {', '.join(known)}.")
         for name in axes

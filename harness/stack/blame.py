@@ -10,7 +10,7 @@ from harness.stack.ansible_events import PlaybookError
 from harness.stack.pod_troubles import pull_failures
 from harness.stack.workloads import NAMESPACE, live_pods
 
-HELM_TASK = "Install or upgrade the Helm release"
+HELM_TASKS = ("Install or upgrade the Helm release", "Roll the Helm release back")
 
 _PULL_FAILURE_SECONDS = 30
 _LEAST_FREE_MIB = 200
@@ -40,19 +40,21 @@ class PullWatch:
 def for_playbook(cluster: Cluster, error: PlaybookError) -> HarnessError:
     failure = error.failure
     # A second attempt follows an outage, which may have left the release half-made.
-    if failure and failure.task == HELM_TASK and (failure.returncode, failure.attempts) == (1, 1):
+    if failure and failure.task in HELM_TASKS and (failure.returncode, failure.attempts) == (1, 1):
         return for_stack_failure(cluster, f"Helm rejected the release: {failure.message}")
     cluster.check_alive()
     return error
 
 
-def for_stack_failure(cluster: Cluster, what_happened: str) -> HarnessError:
+def for_stack_failure(
+    cluster: Cluster, what_happened: str, namespace: str = NAMESPACE
+) -> HarnessError:
     """A StackError, unless something is wrong with the cluster itself."""
     cluster.check_alive()
     try:
         cluster.check_healthy()
-        what_happened += "".join(f"\n  {warning}" for warning in _warnings(cluster))
-        faults = [*_unreachable_images(cluster), *_full_disks(cluster)]
+        what_happened += "".join(f"\n  {warning}" for warning in _warnings(cluster, namespace))
+        faults = [*_unreachable_images(cluster, namespace), *_full_disks(cluster)]
     except (NotYet, InfrastructureError) as unhealthy:
         faults = [str(unhealthy)]
     faults += _MACHINE_TROUBLE.findall(what_happened)[:1]
@@ -61,11 +63,11 @@ def for_stack_failure(cluster: Cluster, what_happened: str) -> HarnessError:
     return StackError(what_happened)
 
 
-def _warnings(cluster: Cluster) -> list[str]:
+def _warnings(cluster: Cluster, namespace: str) -> list[str]:
     """Why a pod has no sandbox is told only in events."""
-    pods = live_pods(cluster.api)
+    pods = live_pods(cluster.api, namespace)
     pending = {pod["metadata"]["uid"] for pod in pods if pod["status"].get("phase") == "Pending"}
-    events = cluster.api.items(f"/api/v1/namespaces/{NAMESPACE}/events")
+    events = cluster.api.items(f"/api/v1/namespaces/{namespace}/events")
     latest = {
         event["involvedObject"]["name"]: event.get("message", "")
         for event in sorted(events, key=lambda event: event.get("lastTimestamp") or "")
@@ -74,8 +76,8 @@ def _warnings(cluster: Cluster) -> list[str]:
     return [f"last warning for pod {name}: {message}" for name, message in latest.items()]
 
 
-def _unreachable_images(cluster: Cluster) -> Iterator[str]:
-    for image, reason in pull_failures(live_pods(cluster.api)).items():
+def _unreachable_images(cluster: Cluster, namespace: str) -> Iterator[str]:
+    for image, reason in pull_failures(live_pods(cluster.api, namespace)).items():
         yield f"the image {image} cannot be pulled: {reason}"
 
 

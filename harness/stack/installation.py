@@ -1,135 +1,102 @@
-"""The GPU stack on one cluster."""
+"""The GPU stack on one cluster: install, upgrade, roll back."""
 
-import json
-import math
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.core.cluster import Cluster
+from harness.core import secrets
+from harness.core.cluster import Capability, Cluster
 from harness.core.errors import InputError, Problem
-from harness.core.kube import ApiUnavailable
-from harness.core.paths import shipped
 from harness.core.results import StackState
-from harness.core.waits import Deadline
-from harness.embedded.programs import program
-from harness.releases import helm_values, merge_values
-from harness.spec import ClusterSpec, Values
-from harness.stack import blame, helm, hosts, sources
-from harness.stack.ansible import run_playbook
-from harness.stack.ansible_events import PlaybookError
+from harness.releases import helm_values
+from harness.spec import AXES, ClusterSpec, Values
 from harness.stack.arguments import read_axes
-from harness.stack.convergence import wait_until_converged
-from harness.stack.pod_troubles import pull_failures
-from harness.stack.readback import read_state
-from harness.stack.workloads import NAMESPACE, Workloads, live_pods
+from harness.stack.composition import Request
+from harness.stack.deployment import Deployed, Deployer
 
-_READ_BACK_SECONDS = 30
+_SET_IN_VALUES = {name for name, axis in AXES.items() if axis.helm}
 
 
 class Stack:
     def __init__(self, cluster: Cluster, spec: ClusterSpec, log_dir: Path) -> None:
-        self._cluster, self._spec, self._log_dir = cluster, spec, log_dir.absolute()
-        self._has_driver = False
-        self._user_values: Values | None = None
-        self._hops = 0
-        self.values = merge_values(cluster.values, sources.base_values(spec))
-        """All that Helm was last given."""
+        self._cluster = cluster
+        self._deployer = Deployer(cluster, spec, log_dir.absolute())
+        self._history: list[Deployed] = []
+        self._last_request: Request | None = None
         self.state: StackState | None = None
-        """What was read back after the last install or upgrade, if that converged."""
+        """What was read back after the last install, upgrade or rollback, if that converged."""
+
+    @property
+    def values(self) -> Values:
+        """All that Helm was last given, and once that converged, also what it reused."""
+        return self._deployer.values
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What had to be repaired on the way."""
+        return self._deployer.recoveries
 
     def install_driver(self) -> None:
         """Prepare the nodes only. A later install() leaves the driver as it finds it."""
-        self._play(["driver", "toolkit"], {}, Deadline(self._spec.timeouts.install))
-        self._has_driver = True
+        self._require_permission()
+        self._deployer.prepare_nodes()
 
     def install(
         self, version: str, values: Mapping[str, Any] | None = None, **axes: bool | str
     ) -> StackState:
         point = read_axes(version, axes)
-        roles = ["toolkit", "operator"] if self._has_driver else ["driver", "toolkit", "operator"]
-        user_values = helm_values(point, values or {})
-        return self._deploy(point.operator[0], user_values, roles, self._spec.timeouts.install)
+        self._last_request = None
+        return self.apply(Request(point.steps[0], point, helm_values(point, values or {})))
 
     def upgrade(
         self, version: str, values: Mapping[str, Any] | None = None, **axes: bool | str
     ) -> StackState:
-        """Given neither values nor axes, it carries the previous ones to the new version."""
+        """Given no values, and no axis that sets one, it carries the previous ones along."""
         point = read_axes(version, axes)
-        if self._user_values is None:
-            problem = Problem("upgrade()", None, "nothing is installed", "Call install() first.")
-            raise InputError([problem])
-        carried = values is None and not axes
-        user_values = self._user_values if carried else helm_values(point, values or {})
-        seconds = self._spec.timeouts.upgrade
-        return self._deploy(point.operator[0], user_values, ["operator"], seconds)
+        if (last := self._last_request) is None:
+            raise _misuse("upgrade()", "nothing is installed", "Call install() first.")
+        carried = values is None and not _SET_IN_VALUES & axes.keys()
+        user_values = last.values if carried else helm_values(point, values or {})
+        moved = {name: new for name, new in point.steps[0]._asdict().items() if new}
+        step = last.step._replace(**moved, is_rollback=False)
+        if "helm" not in axes:
+            point = point.model_copy(update={"helm": last.axes.helm})
+        return self.apply(Request(step, point, user_values))
 
-    def _deploy(
-        self, version: str, user_values: Values, roles: Sequence[str], seconds: float
-    ) -> StackState:
-        cluster, spec = self._cluster, self._spec
-        values = merge_values(
-            cluster.values, cluster.values_at(version), sources.base_values(spec), user_values
-        )
-        if problems := sources.refusals(spec, version, values):
-            raise InputError(problems)
-        with tempfile.TemporaryDirectory(prefix="gpu-harness-chart-") as folder:
-            chart = sources.chart(spec, version, Path(folder))
-            helm.check_chart(chart, version, Path(folder))
-            deadline = Deadline(seconds)
-            before = cluster.wait_for("the API", lambda: Workloads.read(cluster.api), deadline)
-            self.values, self.state = values, None
-            release = {"operator_chart": chart, "operator_values_file": self._save_values(version)}
-            self._play(roles, release, deadline)
-        self._has_driver, self._user_values = True, user_values
-        wait_until_converged(cluster, version, before, deadline)
-        self.state = cluster.wait_for(
-            "the stack's effective settings",
-            lambda: read_state(cluster, values),
-            Deadline(_READ_BACK_SECONDS),
-        )
-        return self.state
+    def rollback(self, to: int | None = None) -> StackState:
+        """`helm rollback` to the state before the last upgrade, whether or not that converged.
 
-    def _save_values(self, version: str) -> Path:
-        self._hops += 1
-        self._log_dir.mkdir(parents=True, exist_ok=True)
-        path = self._log_dir / f"values-{self._hops}-{version}.json"
-        # Helm reads this as YAML, which has no surrogate pairs.
-        path.write_text(json.dumps(self.values, indent=2, ensure_ascii=False), encoding="utf-8")
-        return path
+        `to` picks another of the states that converged: 0 is the install.
+        """
+        if to is None:
+            to = -2 if self.state else -1
+        if self._last_request is None or not -len(self._history) <= to < len(self._history):
+            raise _misuse("rollback()", "there is no such earlier state", "Call upgrade() first.")
+        target, self.state = self._history[to], None
+        self._last_request = target.request
+        return self._remember(self._deployer.roll_back(target, self._history[-1]))
 
-    def _play(self, roles: Sequence[str], release: Mapping[str, Path], deadline: Deadline) -> None:
-        cluster, pulls = self._cluster, blame.PullWatch()
+    def apply(self, request: Request) -> StackState:
+        """One step of a path: the first installs, and later ones upgrade or roll back."""
+        if request.step.is_rollback:
+            return self.rollback()
+        self._require_permission()
+        self._deployer.check(request)
+        secrets.register_values(request.values)
+        is_install, self._last_request, self.state = not self._last_request, request, None
+        earlier = self._history[-1] if self._history else None
+        return self._remember(self._deployer.deploy(request, earlier, is_install=is_install))
 
-        def watch() -> None:
-            """Helm would wait out the deadline for a hook whose image cannot be had."""
-            try:
-                pulls.check(pull_failures(live_pods(cluster.api)))
-            except ApiUnavailable:
-                cluster.check_alive()
+    def _remember(self, deployed: Deployed) -> StackState:
+        self._history.append(deployed)
+        self.state = deployed.state
+        return deployed.state
 
-        variables = {
-            "helm": program("helm"),
-            "kubectl": program("kubectl"),
-            "kubeconfig": cluster.kubeconfig.absolute(),
-            "timeout_seconds": math.ceil(deadline.seconds),
-            **hosts.role_variables(self._spec, None, self.values),
-            "operator_namespace": NAMESPACE,
-            **release,
-        }
-        try:
-            run_playbook(
-                shipped("playbooks") / "stack.yml",
-                gpu_nodes={
-                    node.name: hosts.node_variables(self._spec, node) for node in cluster.gpu_nodes
-                },
-                variables=variables,
-                tags=roles,
-                environment=cluster.environment,
-                deadline=deadline,
-                log=self._log_dir / "ansible.log",
-                watch=watch,
-            )
-        except PlaybookError as error:
-            raise blame.for_playbook(cluster, error) from None
+    def _require_permission(self) -> None:
+        if Capability.INSTALL not in self._cluster.capabilities:
+            advice = "Opt in to installs in the cluster file, or only use gpu_probe."
+            raise _misuse(self._cluster.name, "nothing may be installed on this cluster", advice)
+
+
+def _misuse(source: str, message: str, advice: str) -> InputError:
+    return InputError([Problem(source, None, message, advice)])

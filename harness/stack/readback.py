@@ -12,7 +12,7 @@ from harness.core.process import Argv, CommandError
 from harness.core.results import Override, StackState
 from harness.core.waits import NotYet
 from harness.spec import Values
-from harness.stack.workloads import PLUGIN, TOOLKIT, Workloads, containers
+from harness.stack.workloads import PLUGIN, TOOLKIT, Workloads, containers, image_digests
 
 _TOOLKIT_CONFIG = "toolkit/.config/nvidia-container-runtime/config.toml"
 _CRI_PLUGINS = ("io.containerd.cri.v1.runtime", "io.containerd.grpc.v1.cri")  # 2.x, 1.x
@@ -38,6 +38,7 @@ def read_state(cluster: Cluster, values: Values) -> StackState:
             name: containers(workload)[0]["image"]
             for name, workload in (now.deployments | now.daemonsets).items()
         },
+        image_digests=image_digests(now.pods),
         env=env,
         toolkit_config={
             node.name: _toml(node, ["cat", f"{install_dir}/{_TOOLKIT_CONFIG}"])

@@ -31,7 +31,7 @@ def operator_gaps(now: Workloads) -> Iterator[str]:
 def operand_gaps(now: Workloads) -> Iterator[str]:
     for operand in OPERANDS:
         name, daemonset = operand.daemonset, now.daemonsets.get(operand.daemonset)
-        wanted, found = _image(now.settings(operand.key)), now.container(operand).get("image")
+        wanted, found = image_of(now.settings(operand.key)), now.container(operand).get("image")
         if not now.is_enabled(operand):
             if daemonset:
                 yield f"{name} is disabled, but still exists"
@@ -47,7 +47,12 @@ def operand_gaps(now: Workloads) -> Iterator[str]:
         label = labels(daemonset).get(CHART_LABEL)
         if chart and pods and _is_operand(daemonset) and label != chart:
             yield f"{name} is from chart {label}, not {chart}"
-        yield from _count_gaps(daemonset, pods, "updatedNumberScheduled", "numberAvailable")
+        yield from daemonset_gaps(daemonset)
+
+
+def daemonset_gaps(daemonset: Json) -> Iterator[str]:
+    wanted = daemonset["status"].get("desiredNumberScheduled", 0)
+    return _count_gaps(daemonset, wanted, "updatedNumberScheduled", "numberAvailable")
 
 
 def unapplied_changes(before: Workloads, now: Workloads) -> Iterator[str]:
@@ -95,12 +100,12 @@ def _count_gaps(workload: Json, wanted: int, updated_key: str, available_key: st
         yield f"{name} has {updated} updated and {available} available of {wanted} pods"
 
 
-def _image(settings: Json) -> str | None:
+def image_of(settings: Json) -> str | None:
     """None where the ClusterPolicy leaves the choice to the operator."""
     repository, image, version = (settings.get(key) for key in ("repository", "image", "version"))
     if not (repository and version):
         return None if repository or version else image
-    return f"{repository}/{image}{'@' if version.startswith('sha256:') else ':'}{version}"
+    return f"{repository}/{image}{'@' if str(version).startswith('sha256:') else ':'}{version}"
 
 
 def _is_operand(daemonset: Json) -> bool:

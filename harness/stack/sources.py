@@ -1,15 +1,17 @@
-"""Where charts and images come from. No other file knows which stack it faces."""
+"""Where images come from, and what each stack leaves out."""
 
 from pathlib import Path
 
 from harness.core.errors import Problem
 from harness.embedded import gpu, programs, standin, workloads
 from harness.releases import merge_values
-from harness.spec import ClusterSpec, Values, load_values
-from harness.stack import helm, hosts
+from harness.spec import CANDIDATE, DEFAULT, Axes, ClusterSpec, Step, Values, load_values
+from harness.stack import hosts, mirror
 
-PUBLISHED_REPOSITORY = "https://helm.ngc.nvidia.com/nvidia"
 PUBLIC_PROBE_IMAGE = "docker.io/library/debian:13-slim"
+PUBLIC_CUDA_IMAGE = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0"
+
+_NO_DRA = "the stand-in has no DRA driver"
 
 
 def prepare(spec: ClusterSpec) -> None:
@@ -30,13 +32,20 @@ def image_archives(spec: ClusterSpec) -> list[Path]:
 def probe_image(spec: ClusterSpec) -> str:
     if _probe_is_local(spec):
         return workloads.PROBE_IMAGE
-    return spec.probe_image or PUBLIC_PROBE_IMAGE
+    return spec.probe_image or mirror.mirrored(spec, PUBLIC_PROBE_IMAGE)
+
+
+def cuda_image(spec: ClusterSpec) -> str | None:
+    """None where the GPU computes nothing."""
+    if spec.gpu == "emulated":
+        return None
+    return spec.cuda_image or mirror.mirrored(spec, PUBLIC_CUDA_IMAGE)
 
 
 def needs_registry(spec: ClusterSpec) -> bool:
     """Whether nodes must pull. A cluster file's archives are taken to hold all that it names."""
     if spec.image_archives:
-        return probe_image(spec) == PUBLIC_PROBE_IMAGE and not spec.probe_image
+        return not _probe_is_local(spec) and not spec.probe_image
     return not _probe_is_local(spec)
 
 
@@ -60,28 +69,24 @@ def base_values(spec: ClusterSpec) -> Values:
     return merge_values(emulation, spec.values)
 
 
-def refusals(spec: ClusterSpec, version: str, values: Values) -> list[Problem]:
-    if spec.stack != "stand-in":
+def skip_reason(spec: ClusterSpec, axes: Axes) -> str | None:
+    """Why this cluster cannot have what the cell asks for."""
+    if spec.stack == "stand-in" and axes.dra != DEFAULT:
+        return _NO_DRA
+    return hosts.skip_reason(spec, axes)
+
+
+def refusals(spec: ClusterSpec, step: Step, values: Values) -> list[Problem]:
+    """A candidate is left to its own operator, which reports what it does not model."""
+    if step.operator == CANDIDATE and not spec.candidate:
+        return [Problem(CANDIDATE, None, "no chart is bound to it", "Pass --gpu-candidate CHART.")]
+    if spec.stack != "stand-in" or step.operator == CANDIDATE:
         return []
     advice = "Use a cluster file with `stack: nvidia`."
-    return [
+    return [Problem("dra", None, _NO_DRA, advice)] * bool(step.dra) + [
         Problem(".".join(("values", *path)) if path else "version", None, reason, advice)
-        for path, reason in standin.refusals(version, values)
+        for path, reason in standin.refusals(step.operator, values)
     ]
-
-
-def chart(spec: ClusterSpec, version: str, folder: Path) -> Path:
-    """The chart on this machine, written or downloaded into `folder` if need be."""
-    if spec.stack == "stand-in":
-        return standin.write_chart(version, folder)
-    named = spec.chart_for(version)
-    if named is None:
-        source = ["gpu-operator", f"--repo={PUBLISHED_REPOSITORY}", f"--version=v{version}"]
-        return helm.pull(source, folder)
-    if named.startswith("oci://"):
-        is_pinned = ":" in named.rpartition("/")[2]
-        return helm.pull([named] if is_pinned else [named, f"--version=v{version}"], folder)
-    return Path(named)
 
 
 def _probe_is_local(spec: ClusterSpec) -> bool:

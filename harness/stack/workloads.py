@@ -50,7 +50,7 @@ class Workloads:
     def chart_version(self) -> str | None:
         label = labels(self.deployments.get(OPERATOR, {})).get(CHART_LABEL, "")
         found = re.search(r"-v?([0-9]+\.[0-9]+\.[0-9]+.*)", label)
-        return found[1] if found else None
+        return found[1].replace("_", "+") if found else None
 
     def settings(self, key: str) -> Json:
         return self.policy.get("spec", {}).get(key) or {}
@@ -73,10 +73,10 @@ class Workloads:
         return next((c for c in conditions if (c["type"], c["status"]) == (kind, "True")), {})
 
 
-def live_pods(api: Kube) -> list[Json]:
+def live_pods(api: Kube, namespace: str = NAMESPACE) -> list[Json]:
     return [
         pod
-        for pod in api.items(PODS)
+        for pod in api.items(f"/api/v1/namespaces/{namespace}/pods")
         if is_terminating(pod) or pod["status"].get("phase") not in ("Succeeded", "Failed")
     ]
 
@@ -96,6 +96,17 @@ def containers(workload: Json) -> list[Json]:
 def container_statuses(pod: Json) -> list[Json]:
     status = pod["status"]
     return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
+
+
+def image_digests(pods: list[Json]) -> dict[str, str]:
+    """By the name in the pod's spec, since a status may give another name of the same image."""
+    digests = {}
+    for pod in pods:
+        ids = {each["name"]: each.get("imageID") for each in container_statuses(pod)}
+        for each in [*pod["spec"].get("initContainers", []), *pod["spec"].get("containers", [])]:
+            if image_id := ids.get(each["name"]):
+                digests[each["image"]] = image_id.rpartition("@")[2]
+    return dict(sorted(digests.items()))
 
 
 def is_terminating(pod: Json) -> bool:

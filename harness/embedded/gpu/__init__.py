@@ -28,7 +28,7 @@ SWITCHED_OFF = (
     "GPU Feature Discovery",
     "DCGM exporter",
     "MIG manager",
-    "CUDA validation workload",
+    "CUDA validation workload and CUDA probe",
     "the toolkit's device node creation",
     "the validator's /dev/char links",
 )

@@ -72,7 +72,8 @@ def default_values(version: str) -> Json:
 
 def image_references() -> list[str]:
     """Every name under which the one stand-in image must be on the nodes."""
-    references = set()
+    # --reuse-values carries the old validator's name to a new release.
+    references = {f"{REPOSITORY}/gpu-operator-validator:v{version}" for version in RELEASES}
     for version in RELEASES:
         values = default_values(version)
         for part in (values[key] for key in ("operator", "toolkit", "devicePlugin", "validator")):

@@ -7,7 +7,7 @@ NVIDIA = "provider: kind\ngpu: emulated\nstack: nvidia\n"
 
 def test_defaults(write):
     path = write(NVIDIA, "lab.yaml")
-    assert load_cluster(path).model_dump(exclude={"host"}, exclude_none=True) == {
+    assert load_cluster(path).model_dump(exclude={"host", "mirror", "dra"}, exclude_none=True) == {
         "path": path,
         "name": "lab",
         "provider": "kind",

@@ -1,6 +1,10 @@
 """A scripted API server on loopback, a scripted node, and a clock that sleeps in no time."""
 
+import base64
+import gzip
 import json
+import os
+import platform
 import threading
 import time
 from copy import deepcopy
@@ -13,6 +17,8 @@ import pytest
 from harness.core.cluster import Cluster, Node
 from harness.core.errors import InfrastructureError
 from harness.core.process import CommandError, Completed
+from harness.spec import ClusterSpec, Timeouts
+from harness.stack import Stack
 from harness.stack.workloads import OPERANDS, PLUGIN, TOOLKIT
 
 
@@ -28,9 +34,10 @@ def workload(name, container, image, chart, status):
 def pod(app, container, image):
     running = {"running": {"startedAt": datetime.now(UTC).isoformat()}}
     status = {"name": container, "image": image, "ready": True, "restartCount": 0, "state": running}
+    status["imageID"] = f"{image.partition(':')[0]}@sha256:of-{app}"
     return {
         "metadata": {"name": f"{app}-x", "uid": app, "labels": {"app": app}},
-        "spec": {"nodeName": "gpu-1"},
+        "spec": {"nodeName": "gpu-1", "containers": [{"name": container, "image": image}]},
         "status": {
             "phase": "Running",
             "conditions": [{"type": "Ready", "status": "True"}],
@@ -39,11 +46,22 @@ def pod(app, container, image):
     }
 
 
+def helm_record(number, status, values):
+    packed = gzip.compress(json.dumps({"config": values}).encode())
+    labels = {"version": str(number), "status": status}
+    return {
+        "metadata": {"name": f"sh.helm.release.v1.gpu-operator.v{number}", "labels": labels},
+        "data": {"release": base64.b64encode(base64.b64encode(packed)).decode()},
+    }
+
+
 class World:
     """Starts as a settled release. Tests edit it, at once or at a time on the clock."""
 
     def __init__(self):
         self.is_down, self.is_gone, self.script = False, False, []
+        self.helm_values, self.revision, self.pending = dict, 1, []
+        self.other_objects, self.writes = {}, []
         self.settle("25.10.0")
 
     def settle(self, version):
@@ -92,6 +110,11 @@ class World:
             return 200, self.toolkit_log
         if path.endswith("/cluster-policy"):
             return 200, json.dumps({"spec": self.spec, "status": self.status})
+        if "/secrets?" in path:
+            return 200, json.dumps({"items": self._helm_records(path)})
+        if path in self.other_objects:
+            found = self.other_objects[path]
+            return (200, json.dumps(found)) if found else (404, "")
         lists = {
             "deployments": [self.operator],
             "daemonsets": list(self.daemonsets.values()),
@@ -100,6 +123,16 @@ class World:
             "events": self.events,
         }
         return 200, json.dumps({"items": deepcopy(lists[path.rpartition("/")[2]])})
+
+    def _helm_records(self, path):
+        if "pending" in path:
+            return [helm_record(number, "pending-upgrade", {}) for number in self.pending]
+        return [helm_record(self.revision, "deployed", self.helm_values())]
+
+    def write(self, method, path, body):
+        self.writes.append((method, path, body))
+        if method == "DELETE":
+            self.pending = [number for number in self.pending if not path.endswith(f".v{number}")]
 
     def check_alive(self):
         if self.is_gone:
@@ -140,6 +173,14 @@ def cluster(world, tmp_path):
             self.end_headers()
             self.wfile.write(text.encode())
 
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            world.write(self.command, self.path, json.loads(body or "null"))
+            self.send_response(200)
+            self.end_headers()
+
+        do_DELETE = do_POST
+
         def log_message(self, *arguments):
             pass
 
@@ -169,3 +210,48 @@ def fast_clock(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     monkeypatch.setattr(time, "sleep", lambda seconds: now.__setitem__(0, now[0] + max(seconds, 1)))
+
+
+PROGRAMS = {
+    "nvidia-smi": "echo 'GPU 0: Test'",
+    "ctr": "",
+    "uname": "echo 6.1.0+rpt+",
+    "kubectl": """case "$*" in *apply*)
+        cat >applied; echo namespace/n; echo customresourcedefinition.k8s.io/c ;; esac""",
+    "helm": """case "$1 $2" in
+        'show chart') cat "$3" ;;
+        'show values') cat defaults ;;
+        *rollback) ;;
+        'show crds') echo 'description: {{ not jinja }}' ;;
+        pull*) echo 'no such host' >&2; exit 1 ;;
+        *) cat >values; if [ -f error ]; then cat error >&2; rm error; exit 1; fi ;;
+    esac""",
+}
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    folder = tmp_path / "my programs"
+    folder.mkdir()
+    for name, body in PROGRAMS.items():
+        (folder / name).write_text(f'#!/bin/sh\ncd "{folder}"\necho {name} "$@" >>calls\n{body}\n')
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setattr(platform, "machine", lambda: "riscv64")  # has no locked programs
+    return folder
+
+
+@pytest.fixture
+def make_stack(cluster, world, programs, tmp_path):
+    """The shipped playbooks run for real, against shell scripts in place of programs."""
+    world.helm_values = lambda: json.loads((programs / "values").read_text())
+    for version in ("25.3.2", "25.10.0"):
+        (tmp_path / f"chart {version}").write_text(f"version: v{version}")
+
+    def make(**fields):
+        defaults = {"gpu": "real", "stack": "nvidia", "chart": f"{tmp_path}/chart {{version}}"}
+        defaults["timeouts"] = Timeouts(install=120, upgrade=120)
+        spec = ClusterSpec(path=tmp_path, name="c", provider="kind", **defaults | fields)
+        return Stack(cluster, spec, tmp_path / "logs, here")
+
+    return make

@@ -1,54 +1,10 @@
 """The shipped playbooks run for real, against shell scripts in place of the programs they call."""
 
 import json
-import os
-import platform
 
 import pytest
 
 from harness.core.errors import InfrastructureError, InputError, StackError
-from harness.spec import ClusterSpec, Timeouts
-from harness.stack import Stack
-
-PROGRAMS = {
-    "nvidia-smi": "echo 'GPU 0: Test'",
-    "ctr": "",
-    "uname": "echo 6.1.0+rpt+",
-    "kubectl": """case "$*" in *apply*)
-        cat >applied; echo namespace/n; echo customresourcedefinition.k8s.io/c ;; esac""",
-    "helm": """case "$1 $2" in
-        'show chart') cat "$3" ;;
-        'show crds') echo 'description: {{ not jinja }}' ;;
-        pull*) echo 'no such host' >&2; exit 1 ;;
-        *) cat >values; if [ -f error ]; then cat error >&2; rm error; exit 1; fi ;;
-    esac""",
-}
-
-
-@pytest.fixture
-def programs(tmp_path, monkeypatch):
-    folder = tmp_path / "my programs"
-    folder.mkdir()
-    for name, body in PROGRAMS.items():
-        (folder / name).write_text(f'#!/bin/sh\ncd "{folder}"\necho {name} "$@" >>calls\n{body}\n')
-        (folder / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
-    monkeypatch.setattr(platform, "machine", lambda: "riscv64")  # has no locked programs
-    return folder
-
-
-@pytest.fixture
-def make_stack(cluster, programs, tmp_path):
-    for version in ("25.3.2", "25.10.0"):
-        (tmp_path / f"chart {version}").write_text(f"version: v{version}")
-
-    def make(**fields):
-        defaults = {"gpu": "real", "stack": "nvidia", "chart": f"{tmp_path}/chart {{version}}"}
-        defaults["timeouts"] = Timeouts(install=120, upgrade=120)
-        spec = ClusterSpec(path=tmp_path, name="c", provider="kind", **defaults | fields)
-        return Stack(cluster, spec, tmp_path / "logs, here")
-
-    return make
 
 
 def test_an_upgrade_carries_the_values_and_leaves_the_driver_alone(make_stack, world, programs):

@@ -1,0 +1,70 @@
+"""What a cluster file cannot give a scenario: a release, a chart, a setting."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from harness import stack
+from harness.core.errors import Problem
+from harness.embedded import standin
+from harness.providers import PROVIDERS
+from harness.spec import CANDIDATE, Axes, Cell, ClusterSpec, Scenario, Values
+
+_UNMODELLED_ADVICE = "Remove it, or run NVIDIA's own stack with `--cluster kind-emulated`."
+
+
+def cluster_problems(cluster: ClusterSpec) -> Iterator[Problem]:
+    if cluster.stack == "stand-in":
+        yield from _unmodelled(cluster, ["values"], [], cluster.values)
+
+
+def provider_problems(cluster: ClusterSpec, axes: Axes, values: Values) -> Iterator[Problem]:
+    whole = stack.whole_values(cluster, stack.Request(axes.steps[0], axes, values))
+    yield from PROVIDERS[cluster.provider](cluster).problems(whole)
+
+
+def scenario_problems(
+    cluster: ClusterSpec, scenario: Scenario, cells: Sequence[Cell]
+) -> Iterator[Problem]:
+    versions = list(dict.fromkeys(v for cell in cells for v in cell.axes.operator))
+    for version in versions:
+        if missing := missing_release(cluster, version):
+            yield Problem(*scenario.locate("matrix", "operator", version), *missing)
+    for version in dict.fromkeys(s.dra for cell in cells for s in cell.axes.steps if s.dra):
+        if missing := _missing_chart(cluster, cluster.dra_chart_for(version), version):
+            yield Problem(*scenario.locate("matrix", "dra", version), *missing)
+    for values in (scenario.values, *scenario.values_at.values()):
+        yield from provider_problems(cluster, cells[0].axes, values)
+    if cluster.stack == "stand-in":
+        modelled = [version for version in versions if version in standin.versions()]
+        plain = [version for version in modelled if version not in scenario.values_at]
+        yield from _unmodelled(scenario, ["values"], plain, scenario.values)
+        for version in scenario.values_at.keys() & modelled:
+            place = ["values_at", version]
+            yield from _unmodelled(scenario, place, [version], scenario.values_at[version])
+
+
+def missing_release(cluster: ClusterSpec, version: str) -> tuple[str, str] | None:
+    """What is wrong, and what to do about it."""
+    if version == CANDIDATE:
+        unbound = "no chart is bound to the version candidate", "Pass --candidate CHART."
+        return None if cluster.candidate else unbound
+    if cluster.stack == "stand-in" and version not in standin.versions():
+        known = ", ".join(standin.versions())
+        advice = f"It has {known}. `--cluster kind-emulated` runs any release."
+        return f"the stand-in does not model {version}", advice
+    return _missing_chart(cluster, cluster.chart_for(version), version)
+
+
+def _missing_chart(cluster: ClusterSpec, chart: str | None, version: str) -> tuple[str, str] | None:
+    if chart and "://" not in chart and not Path(chart).exists():
+        advice = f"Put it there, or change `chart` in {cluster.path}."
+        return f"there is no chart for {version} at {chart}", advice
+    return None
+
+
+def _unmodelled(
+    file: Scenario | ClusterSpec, place: Sequence[str], versions: Sequence[str], values: Values
+) -> Iterator[Problem]:
+    for version in versions or standin.versions()[-1:]:
+        for refusal in standin.refusals(version, values):
+            yield Problem(*file.locate(*place, *refusal.path), refusal.reason, _UNMODELLED_ADVICE)

@@ -1,0 +1,83 @@
+"""Gets a chart onto this machine, and checks that it is the one that was asked for."""
+
+import hashlib
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.core.errors import InfrastructureError
+from harness.core.process import CommandError
+from harness.embedded import standin
+from harness.releases import numbers
+from harness.spec import CANDIDATE, ClusterSpec, without_v
+from harness.stack import helm
+
+PUBLISHED_REPOSITORY = "https://helm.ngc.nvidia.com/nvidia"
+# The DRA driver moved to the Kubernetes project, and began again at version 0.
+_KUBERNETES_DRA_CHART = "oci://registry.k8s.io/dra-driver-nvidia/charts/dra-driver-nvidia-gpu"
+
+
+@dataclass(frozen=True)
+class Chart:
+    path: Path
+    version: str
+    """The chart's own, also for a candidate."""
+    digest: str
+
+
+def operator_chart(spec: ClusterSpec, version: str, scratch: Path) -> Chart:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    source = spec.chart_for(version)
+    if source is None and spec.stack == "stand-in":
+        source = str(standin.write_chart(version, folder))
+    return _obtain(spec, source or _published("gpu-operator", f"v{version}"), version, folder)
+
+
+def dra_chart(spec: ClusterSpec, version: str, scratch: Path) -> Chart:
+    moved = _KUBERNETES_DRA_CHART if numbers(version)[0] == 0 else None
+    source = spec.dra_chart_for(version) or moved or _published("nvidia-dra-driver-gpu", version)
+    return _obtain(spec, source, version, Path(tempfile.mkdtemp(dir=scratch)))
+
+
+def _published(name: str, version: str) -> list[str]:
+    return [name, f"--repo={PUBLISHED_REPOSITORY}", f"--version={version}"]
+
+
+def _obtain(spec: ClusterSpec, source: str | Sequence[str], version: str, folder: Path) -> Chart:
+    """Done before the install, where an unreadable chart would pass for a rejected release."""
+    if not isinstance(source, str):
+        path = helm.pull(source, folder, None)
+    elif source.startswith("oci://"):
+        path = _pull_oci(source, version, folder, spec.mirror.pull_secret)
+    elif not (path := Path(source)).exists():
+        raise InfrastructureError(f"there is no chart for {version} at {path}")
+    found = without_v(helm.version_of(path, folder))
+    if version not in (CANDIDATE, found, found.partition("+")[0]):
+        raise InfrastructureError(f"{version} was asked for, but {path} holds version {found}")
+    return Chart(path, found, _digest(path))
+
+
+def _pull_oci(reference: str, version: str, folder: Path, credentials: Path | None) -> Path:
+    if ":" in reference.rpartition("/")[2]:
+        return helm.pull([reference], folder, credentials)
+    # A tag is the chart's version as its author wrote it, with or without a v.
+    try:
+        return helm.pull([reference, f"--version=v{version}"], folder, credentials)
+    except CommandError as error:
+        if "not found" not in error.result.stderr:
+            raise
+    return helm.pull([reference, f"--version={version}"], folder, credentials)
+
+
+def _digest(chart: Path) -> str:
+    """An archive's is the one that a repository's index gives."""
+    if chart.is_file():
+        return f"sha256:{_sha256(chart)}"
+    files = sorted(str(file.relative_to(chart)) for file in chart.rglob("*") if file.is_file())
+    listing = "".join(f"{_sha256(chart / name)}  {name}\n" for name in files)
+    return f"sha256:{hashlib.sha256(listing.encode(errors='surrogateescape')).hexdigest()}"
+
+
+def _sha256(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()

@@ -1,0 +1,152 @@
+"""Takes the stack to one state, waits until it has converged, and reads it back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from harness.core import secrets
+from harness.core.cluster import Cluster
+from harness.core.errors import InputError
+from harness.core.results import StackState
+from harness.core.scratch import scratch_folder
+from harness.core.waits import Deadline
+from harness.embedded import programs
+from harness.releases import known_versions, merge_values, numbers
+from harness.spec import DEFAULT, ClusterSpec, Values
+from harness.stack import charts, composition, dra, helm, hosts, mirror, sources
+from harness.stack.composition import Request
+from harness.stack.convergence import wait_until_converged
+from harness.stack.plays import Plays
+from harness.stack.readback import read_state
+from harness.stack.release import Release
+from harness.stack.workloads import NAMESPACE, OPERATOR, Workloads
+
+_RELEASE = Release(OPERATOR, NAMESPACE)
+_READ_BACK_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Deployed:
+    """A state that converged, with all that a rollback to it needs."""
+
+    request: Request
+    chart: charts.Chart
+    defaults: Values
+    values: Values
+    state: StackState
+
+
+class Deployer:
+    def __init__(self, cluster: Cluster, spec: ClusterSpec, log_dir: Path) -> None:
+        self._cluster, self._spec, self._log_dir = cluster, spec, log_dir
+        self._plays = Plays(cluster, spec, log_dir / "ansible.log")
+        self._has_driver = False
+        self._saved = 0
+        self.recoveries = self._plays.recoveries
+        self.values = merge_values(
+            cluster.values, hosts.base_values(spec), sources.base_values(spec)
+        )
+
+    def prepare_nodes(self) -> None:
+        variables = hosts.role_variables(self._spec, None, self.values)
+        self._plays.prepare_nodes(variables, Deadline(self._spec.timeouts.install))
+        self._has_driver = True
+
+    def check(self, request: Request) -> None:
+        values = composition.whole_values(self._spec, request, self._cluster.values)
+        if problems := sources.refusals(self._spec, request.step, values):
+            raise InputError(problems)
+
+    def deploy(self, request: Request, earlier: Deployed | None, *, is_install: bool) -> Deployed:
+        spec, axes, step = self._spec, request.axes, request.step
+        roles = hosts.upgrade_roles(spec)
+        if is_install:
+            roles = ["toolkit"] if self._has_driver and not step.driver else ["driver", "toolkit"]
+        with scratch_folder() as folder:
+            chart = charts.operator_chart(spec, step.operator, folder)
+            defaults: Values = {}
+            if mirror.is_used(spec):
+                reusable = earlier.defaults if earlier else {}
+                defaults = composition.defaults_in_force(chart, request, reusable, folder)
+            below = (mirror.operator_values(spec, defaults), *self._distribution_values(chart))
+            self.values = composition.whole_values(spec, request, *below)
+            variables = {
+                "operator_chart": chart.path,
+                "operator_values_file": self._values_file(self.values, step.operator, folder),
+                "operator_values_mode": axes.values_mode.replace(DEFAULT, "reset"),
+                "operator_apply_crds": is_install or axes.crds != "hook",
+            }
+            deadline = Deadline(spec.timeouts.install if is_install else spec.timeouts.upgrade)
+            state = self._reach(request, chart, roles, variables, deadline)
+        return self._with_dra(Deployed(request, chart, defaults, self.values, state), earlier)
+
+    def roll_back(self, target: Deployed, current: Deployed) -> Deployed:
+        self.values = target.values
+        variables = {"operator_revision": target.state.helm_revision}
+        roles, deadline = hosts.upgrade_roles(self._spec), Deadline(self._spec.timeouts.upgrade)
+        state = self._reach(target.request, target.chart, roles, variables, deadline)
+        return self._with_dra(replace(target, state=state), current)
+
+    def _reach(
+        self,
+        request: Request,
+        chart: charts.Chart,
+        roles: Sequence[str],
+        variables: dict[str, Any],
+        deadline: Deadline,
+    ) -> StackState:
+        cluster = self._cluster
+        before = cluster.wait_for("the API", lambda: Workloads.read(cluster.api), deadline)
+        variables |= hosts.role_variables(self._spec, request.step, self.values)
+        self._plays.deploy(_RELEASE, [*roles, "operator"], variables | _helm(request), deadline)
+        self._has_driver = True
+        wait_until_converged(cluster, chart.version, before, deadline)
+
+        def read_back() -> StackState:
+            revision = _RELEASE.deployed(cluster.api)
+            self.values = revision.values
+            found = {"chart_digest": chart.digest, "helm_revision": revision.number}
+            return read_state(cluster, self.values).model_copy(update=found)
+
+        what = "the stack's effective settings"
+        return cluster.wait_for(what, read_back, Deadline(_READ_BACK_SECONDS))
+
+    def _with_dra(self, deployed: Deployed, earlier: Deployed | None) -> Deployed:
+        """Its slices are awaited at every step, since the operator's step can take them away."""
+        cluster, spec, version = self._cluster, self._spec, deployed.request.step.dra
+        if version is None:
+            return deployed
+        deadline = Deadline(spec.timeouts.upgrade if earlier else spec.timeouts.install)
+        cluster.wait_for("the DRA API", lambda: dra.api_path(cluster.api), deadline)
+        with scratch_folder() as folder:
+            chart = charts.dra_chart(spec, version, folder)
+            if not earlier or earlier.request.step.dra != version:
+                values = composition.dra_values(spec, chart, self.values, folder)
+                file = self._values_file(values, f"dra-{version}", folder)
+                variables = {"dra_chart": chart.path, "dra_values_file": file}
+                self._plays.deploy(
+                    dra.RELEASE, ["dra"], variables | _helm(deployed.request), deadline
+                )
+        found = {"dra": dra.wait_for_slices(cluster, chart, deadline)}
+        return replace(deployed, state=deployed.state.model_copy(update=found))
+
+    def _distribution_values(self, chart: charts.Chart) -> list[Values]:
+        oldest, *_, newest = known_versions()
+        # A chart straight from git is numbered 1.0.0-devel.
+        version = newest if numbers(chart.version) < numbers(oldest) else chart.version
+        return [dict(self._cluster.values), dict(self._cluster.values_at(version))]
+
+    def _values_file(self, values: Values, label: str, scratch: Path) -> Path:
+        """Also leaves a copy, without secrets, among the logs."""
+        self._saved += 1
+        name = f"values-{self._saved}-{label}.json"
+        self._log_dir.mkdir(parents=True, exist_ok=True)
+        helm.write_values(secrets.redact_values(values), self._log_dir / name)
+        helm.write_values(values, scratch / name)
+        return scratch / name
+
+
+def _helm(request: Request) -> dict[str, Path]:
+    major = request.axes.helm
+    return {"helm": programs.program("helm") if major == DEFAULT else programs.helm_of(major)}

@@ -1,0 +1,3 @@
+---
+dra_release: nvidia-dra-driver-gpu
+dra_namespace: nvidia-dra-driver-gpu
