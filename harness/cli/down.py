@@ -15,31 +15,41 @@ def down(
     everything: Annotated[
         bool, typer.Option("--all", help="Every cluster that no run is using.")
     ] = False,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Only drop the record of a cluster that is gone.")
+    ] = False,
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """Delete a cluster that `up`, `run --keep` or a killed run left."""
     from harness.core.interrupts import interruptible
+    from harness.core.owners import tracked
+    from harness.core.secrets import redact
     from harness.core.state import read_record
+    from harness.lifecycle.leftovers import delete_if_idle
     from harness.lifecycle.progress import show_progress
-    from harness.lifecycle.site import delete_cluster
     from harness.providers import PROVIDERS
-    from harness.spec import Timeouts
 
-    deleted, errors = [], []
-    with interruptible(), show_progress():
-        for name in _chosen(names or [], everything):
+    if forget and not names:
+        raise InputError([Problem("--forget", None, "needs a name", "`gpu-harness ls` has them.")])
+    chosen, deleted, errors = _chosen(names or [], everything), [], []
+    with interruptible(), show_progress(), tracked("down"):
+        for name in chosen:
             try:
-                delete_cluster(read_record(name), Timeouts())
+                if forget:
+                    read_record(name).forget()
+                elif not delete_if_idle(name):
+                    raise InfrastructureError(f"another process has begun to delete {name}")
                 deleted.append(name)
             except InfrastructureError as error:
-                print(error, file=sys.stderr)
-                errors.append(str(error))
+                errors.append(redact(str(error)))
+                print(errors[-1], file=sys.stderr)
         for provider in PROVIDERS.values():
             provider.stop_idle_services()
     if output is Format.JSON:
         print_json({"deleted": deleted, "errors": errors})
     elif deleted or not errors:
-        print(f"deleted {', '.join(deleted)}" if deleted else "there is no cluster to delete")
+        verb = "forgot" if forget else "deleted"
+        print(f"{verb} {', '.join(deleted)}" if deleted else "there is no cluster to delete")
     raise typer.Exit(ExitStatus.NO_VERDICT if errors else ExitStatus.GOOD)
 
 

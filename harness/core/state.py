@@ -2,17 +2,22 @@
 
 import contextlib
 import shutil
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 import filelock
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from harness.core.errors import InfrastructureError
-from harness.core.files import write_atomically
+from harness.core.files import is_locked, write_atomically
 from harness.core.paths import state_dir
+
+_RECORD = "record.json"
+_LOCK = "owner"
+_STRAY_AFTER_SECONDS = 60
 
 
 class ClusterRecord(BaseModel):
@@ -26,7 +31,10 @@ class ClusterRecord(BaseModel):
     keep: bool
     location: dict[str, str]
     """What the provider needs to find the cluster again."""
-    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    created: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    unfinished: bool = False
+    """True until it is handed over to the user, and again once its deletion has begun."""
+    teardown_seconds: float | None = None
 
     @property
     def folder(self) -> Path:
@@ -36,39 +44,71 @@ class ClusterRecord(BaseModel):
     def kubeconfig(self) -> Path:
         return self.folder / "kubeconfig"
 
+    @property
+    def is_kept(self) -> bool:
+        return self.keep and not self.unfinished
+
     @contextlib.contextmanager
     def owned(self) -> Iterator[None]:
         """Save the record, and mark the cluster as in use until the block or the process ends."""
         self.folder.mkdir(mode=0o700, parents=True)
-        with filelock.FileLock(self.folder / "owner", timeout=10):
-            write_atomically(self.folder / "record.json", self.model_dump_json(indent=2))
+        with filelock.FileLock(self.folder / _LOCK, timeout=10):
+            self.save()
             yield
 
+    def save(self) -> None:
+        write_atomically(self.folder / _RECORD, self.model_dump_json(indent=2))
+
     def forget(self) -> None:
+        """The record goes first, so that a provider never finds only half of its files."""
+        (self.folder / _RECORD).unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
 def recorded_names() -> list[str]:
-    return sorted(file.parent.name for file in state_dir().glob("clusters/*/record.json"))
+    return sorted(file.parent.name for file in state_dir().glob(f"clusters/*/{_RECORD}"))
 
 
 def is_in_use(name: str) -> bool:
-    try:
-        with filelock.FileLock(_folder(name) / "owner", blocking=False):
-            return False
-    except filelock.Timeout:
-        return True
+    return is_locked(_folder(name) / _LOCK)
+
+
+@contextlib.contextmanager
+def adopted(name: str, seconds: float = 2) -> Iterator[bool]:
+    """Hold a cluster that is being deleted. False if another process has it, or has deleted it."""
+    with contextlib.ExitStack() as held:
+        try:
+            if (_folder(name) / _RECORD).exists():
+                held.enter_context(filelock.FileLock(_folder(name) / _LOCK, timeout=seconds))
+            is_ours = (_folder(name) / _RECORD).exists()
+        except (filelock.Timeout, FileNotFoundError):
+            is_ours = False
+        yield is_ours
 
 
 def read_record(name: str) -> ClusterRecord:
-    file = _folder(name) / "record.json"
+    file = _folder(name) / _RECORD
     try:
-        return ClusterRecord.model_validate_json(file.read_bytes())
+        record = ClusterRecord.model_validate_json(file.read_bytes())
     except (OSError, ValidationError) as error:
         raise InfrastructureError(
             f"cannot read {file}; it is damaged, or a newer release wrote it.\n"
             f"  If its cluster is gone, delete the folder {file.parent}."
         ) from error
+    if record.name != name:
+        raise InfrastructureError(f"{file} is the record of {record.name}, not of {name}")
+    return record
+
+
+def remove_stray_folders() -> None:
+    """Those with no record: a process was killed just before it wrote one, or just after."""
+    for kind in ("clusters", "processes"):
+        for folder in state_dir().glob(f"{kind}/*"):
+            with contextlib.suppress(OSError):
+                is_old = time.time() - folder.stat().st_mtime > _STRAY_AFTER_SECONDS
+                is_ours = kind == "processes" or folder.name.startswith("gpu-harness-")
+                if is_old and is_ours and not (folder / _RECORD).exists():
+                    shutil.rmtree(folder)
 
 
 def _folder(name: str) -> Path:

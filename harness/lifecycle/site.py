@@ -9,10 +9,17 @@ from harness import stack
 from harness.core.cluster import Cluster
 from harness.core.errors import InfrastructureError, InputError, Problem
 from harness.core.interrupts import uninterrupted
+from harness.core.owners import dead_owners, tracked
 from harness.core.paths import cache_dir
-from harness.core.state import ClusterRecord, read_record, recorded_names
+from harness.core.state import ClusterRecord, is_in_use
+from harness.lifecycle import leftovers
+from harness.lifecycle.leftovers import delete_cluster
 from harness.providers import PROVIDERS
-from harness.spec import ClusterSpec, Timeouts
+from harness.spec import ClusterSpec
+
+__all__ = ["Site", "SiteUnusable", "delete_cluster", "new_run_id"]
+
+_FINISH = "\n  To finish, run: gpu-harness gc"
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +41,7 @@ class Site:
         self.spec = spec
         self.provider = PROVIDERS[spec.provider](spec)
         self._run_id = run_id
+        self._prefix = f"gpu-harness-{run_id}-"
         self._keep = keep
         self._confirmed = confirmed
         self._held = 0
@@ -65,6 +73,7 @@ class Site:
                 raise InfrastructureError("\n".join(f"{c.name}: {c.detail}" for c in failed))
             if not self._opened:
                 log.info("programs and images go into %s; nothing else is installed", cache_dir())
+                self._cleanup.enter_context(tracked(self._run_id))
                 self.provider.open(self._cleanup)
                 stack.prepare(self.spec)
                 self._opened = True
@@ -75,14 +84,18 @@ class Site:
     @contextlib.contextmanager
     def lease(self) -> Iterator[Cluster]:
         """A fresh cluster. It is deleted even with `keep` if the block raises."""
+        if any(dead.run == self._run_id for dead in dead_owners()):
+            self._delete_abandoned()
         self.open()
         record = ClusterRecord(
-            name=f"gpu-harness-{self._run_id}-{secrets.token_hex(2)}",
+            name=f"{self._prefix}{secrets.token_hex(2)}",
             provider=self.spec.provider,
             cluster_file=self.spec.path,
             run=self._run_id,
             keep=self._keep,
             location=self.provider.location,
+            unfinished=True,
+            teardown_seconds=self.spec.timeouts.teardown,
         )
         kept = False
         with record.owned():
@@ -90,44 +103,43 @@ class Site:
             try:
                 log.info("creating the cluster %s", record.name)
                 yield self.provider.create(record)
-                kept = self._keep
+                if self._keep:
+                    record.model_copy(update={"unfinished": False}).save()
+                    kept = True
             finally:
                 if kept:
                     log.info("kept %s, with the kubeconfig %s", record.name, record.kubeconfig)
                     log.info("to delete it: gpu-harness down %s", record.name)
                 else:
                     self._held -= 1
-                    delete_cluster(record, self.spec.timeouts)
+                    delete_cluster(record)
 
     def delete_leftovers(self) -> list[str]:
         """Delete what a dead worker or a failed teardown left of this run. Returns the failures."""
         failures = []
-        for name in recorded_names():
-            if name.startswith(f"gpu-harness-{self._run_id}-"):
-                try:
-                    if not (record := read_record(name)).keep:
-                        delete_cluster(record, self.spec.timeouts)
+        for entry in leftovers.clusters():
+            if entry.name.startswith(self._prefix) and entry.status is not leftovers.Status.KEPT:
+                try:  # A worker that is still deleting its own gets the time to finish.
+                    leftovers.delete_if_idle(entry.name, self.spec.timeouts.teardown)
+                    if is_in_use(entry.name):
+                        failures.append(f"a worker still holds {entry.name}.{_FINISH}")
                 except InfrastructureError as error:
                     failures.append(str(error))
+        for dead in dead_owners():
+            if dead.run == self._run_id:
+                try:
+                    dead.sweep()
+                except (InfrastructureError, OSError) as error:
+                    failures.append(f"{error}{_FINISH}")
         return failures
 
     def close(self) -> None:
         with uninterrupted():
             self._cleanup.close()
 
-
-def delete_cluster(record: ClusterRecord, timeouts: Timeouts) -> None:
-    if record.provider not in PROVIDERS:
-        raise InfrastructureError(
-            f"the cluster {record.name} needs a release that has the provider {record.provider}"
-        )
-    with uninterrupted():
-        log.info("deleting the cluster %s", record.name)
-        try:
-            PROVIDERS[record.provider].delete(record, timeouts.teardown)
-        except (InfrastructureError, OSError) as error:
-            raise InfrastructureError(
-                f"the cluster {record.name} may still exist: {error}\n"
-                f"  To finish, run: gpu-harness down {record.name}"
-            ) from error
-        record.forget()
+    def _delete_abandoned(self) -> None:
+        """A dead worker's cluster holds the memory or the hosts that its successor needs."""
+        for entry in leftovers.clusters():
+            if entry.name.startswith(self._prefix) and entry.status is leftovers.Status.ABANDONED:
+                with contextlib.suppress(InfrastructureError):  # reported when the run ends
+                    leftovers.delete_if_idle(entry.name)

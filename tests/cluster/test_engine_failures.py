@@ -13,6 +13,7 @@ import pytest
 
 from harness.core.state import recorded_names
 from harness.embedded.engine import private
+from harness.embedded.node import reference
 
 
 def relay(source, sink):
@@ -63,15 +64,22 @@ def test_the_users_engine_dies(start, two_installs, users_socket, nothing_left):
 
 
 @pytest.fixture
-def small_disk(own_engine, tmp_path):
-    """Puts the engine's data on a disk that can be filled."""
+def small_disk(engine, own_engine, tmp_path):
+    """Puts the engine's data on a disk that can be filled, with the node image already on it."""
     data, disk = own_engine / "data", tmp_path / "disk.img"
     data.mkdir(parents=True)
     subprocess.run(["mkfs.ext4", "-q", "-m0", disk, "4G"], check=True, timeout=60)
     subprocess.run(["mount", "-o", "loop", disk, data], check=True, timeout=60)
-    yield data
-    subprocess.run(["umount", "--lazy", data], check=True, timeout=60)
-    disk.unlink()
+    try:
+        image = tmp_path / "node.tar"
+        engine.cli(["save", f"--output={image}", reference()], timeout=300)
+        with private.private_engine() as own:
+            own.cli(["load", "--quiet", f"--input={image}"], timeout=300)
+        image.unlink()
+        yield data
+    finally:
+        subprocess.run(["umount", "--lazy", data], check=True, timeout=60)
+        disk.unlink()
 
 
 @pytest.mark.full

@@ -1,0 +1,81 @@
+"""What earlier runs left, and how it is removed."""
+
+import contextlib
+import logging
+from dataclasses import dataclass
+from enum import StrEnum
+
+from harness.core.errors import HarnessError, InfrastructureError
+from harness.core.interrupts import uninterrupted
+from harness.core.owners import dead_owners
+from harness.core.state import ClusterRecord, adopted, is_in_use, read_record, recorded_names
+from harness.providers import PROVIDERS
+from harness.spec import Timeouts
+
+log = logging.getLogger(__name__)
+
+
+class Status(StrEnum):
+    IN_USE = "in-use"
+    KEPT = "kept"
+    ABANDONED = "abandoned"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    status: Status
+    record: ClusterRecord | None = None
+    error: str | None = None
+
+
+def clusters() -> list[Entry]:
+    entries = []
+    for name in recorded_names():
+        busy = is_in_use(name)  # asked first: a run updates its record before it lets go
+        try:
+            record = read_record(name)
+        except InfrastructureError as error:
+            if name in recorded_names():
+                status = Status.IN_USE if busy else Status.UNREADABLE
+                entries.append(Entry(name, status, error=str(error)))
+            continue
+        idle = Status.KEPT if record.is_kept else Status.ABANDONED
+        entries.append(Entry(name, Status.IN_USE if busy else idle, record))
+    return entries
+
+
+def delete_if_idle(name: str, patience: float = 2) -> bool:
+    """False if a live process still holds the cluster after `patience` seconds, or it is gone."""
+    with adopted(name, patience) as is_ours:
+        if is_ours:
+            delete_cluster(read_record(name))
+        return is_ours
+
+
+def delete_cluster(record: ClusterRecord, timeouts: Timeouts | None = None) -> None:
+    """With no `timeouts`, it takes the limit that its cluster file gave."""
+    if record.provider not in PROVIDERS:
+        raise InfrastructureError(
+            f"the cluster {record.name} needs a release that has the provider {record.provider}"
+        )
+    seconds = timeouts.teardown if timeouts else record.teardown_seconds or Timeouts().teardown
+    with uninterrupted():
+        log.info("deleting the cluster %s", record.name)
+        try:
+            if record.is_kept:
+                with contextlib.suppress(OSError):  # a full disk must not stop a deletion
+                    record.model_copy(update={"unfinished": True}).save()
+            for dead in dead_owners():
+                if dead.run == record.run:
+                    with contextlib.suppress(OSError):  # a folder that stays does no harm here
+                        dead.sweep()
+            PROVIDERS[record.provider].delete(record, seconds)
+        except Exception as error:
+            expected = isinstance(error, HarnessError | OSError)
+            raise InfrastructureError(
+                f"the cluster {record.name} may still exist: {error if expected else repr(error)}\n"
+                f"  To finish, run: gpu-harness down {record.name}"
+            ) from error
+        record.forget()
