@@ -1,0 +1,114 @@
+"""Clusters on AWS, made by kops."""
+
+import contextlib
+import logging
+import math
+import os
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from harness.core.cluster import Cluster
+from harness.core.errors import Problem
+from harness.core.files import write_atomically
+from harness.core.secrets import register_values
+from harness.core.state import ClusterRecord
+from harness.core.waits import Deadline
+from harness.providers.base import Check, Provider
+from harness.providers.images import import_images
+from harness.providers.kops import manifests, nodes, refusals, removal, validation
+from harness.providers.kops.checks import checks, kops_version
+from harness.providers.kops.command import KopsCommand
+from harness.spec import ClusterSpec, Values
+from harness.spec.readers import raise_any
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_SECONDS = {"provision": 30 * 60, "teardown": 20 * 60}
+_SHORTEST_CREDENTIAL_SECONDS = 18 * 3600
+
+
+class Kops(Provider):
+    def __init__(self, spec: ClusterSpec) -> None:
+        super().__init__(spec)
+        assert spec.kops, "loading a cluster file requires the section"
+        self._kops = spec.kops
+        self._seconds = _DEFAULT_SECONDS | spec.timeouts.model_dump(exclude_unset=True)
+
+    @property
+    def most_clusters(self) -> int:
+        return self._kops.max_clusters
+
+    @property
+    def cost(self) -> str:
+        return manifests.billed_for(self._kops)
+
+    def problems(self, values: Values) -> Iterable[Problem]:
+        yield from refusals.gpu_problems(self.spec, self._kops)
+        yield from refusals.driver_problems(self.spec, self._kops, values)
+
+    def checks(self, clusters: int = 1) -> list[Check]:
+        return checks(self.spec, self._kops)
+
+    def open(self, cleanup: contextlib.ExitStack) -> None:
+        # A cluster can also be leased with no plan, from a fixture.
+        raise_any(list(refusals.gpu_problems(self.spec, self._kops)))
+        self.location = {
+            "state_store": str(self._kops.state_store),
+            "zone": self._kops.zone,
+            "profile": os.environ.get("AWS_PROFILE", ""),
+            "claim": secrets.token_hex(8),
+            "teardown_seconds": str(self._seconds["teardown"]),
+        }
+        self.environment = {
+            "kops": kops_version(),
+            "zone": self._kops.zone,
+            "instance_type": self._kops.instance_type,
+            "node_image": self._kops.image or "kops' default",
+        }
+        if self._kops.nvidia_gpu:
+            also = "kops installed a driver, and its own toolkit and device plugin"
+            self.environment["nvidia_gpu"] = also
+
+    def create(self, record: ClusterRecord) -> Cluster:
+        deadline = Deadline(self._seconds["provision"])
+        kops = KopsCommand.of(record)
+        kops.register(self._write_manifests(kops, record), deadline.remaining)
+        log.info("from now on AWS bills for %s", self.cost)
+        with removal.resources_on_their_way(record):
+            flags = ("--yes", "--create-kube-config=false")
+            kops.run("update", "cluster", *flags, timeout=deadline.remaining)
+        self._export_kubeconfig(kops, record, deadline)
+        validation.wait_until_valid(kops, deadline)
+        instances = nodes.find_instances(self._kops, record, deadline)
+        names = {instance.id: instance.node_name for instance in instances}
+        cluster = Cluster(
+            name=record.name,
+            kubeconfig=record.kubeconfig,
+            nodes=nodes.connect(self._kops, record, instances, deadline),
+            check_alive=lambda: validation.check_instances(kops, names),
+        )
+        import_images(self.spec, cluster.nodes, deadline)
+        cluster.wait_for("the nodes to be Ready", cluster.check_healthy, deadline)
+        return cluster
+
+    @staticmethod
+    def delete(record: ClusterRecord, seconds: float) -> None:
+        # `down` and `gc` know no cluster file, and their default is meant for containers.
+        removal.remove(record, Deadline(max(seconds, float(record.location["teardown_seconds"]))))
+
+    def _write_manifests(self, kops: KopsCommand, record: ClusterRecord) -> Path:
+        file = record.folder / manifests.MANIFESTS_FILE
+        tags, key = manifests.tags(self._kops, record), nodes.new_login_key(record)
+        write_atomically(file, manifests.manifests(self._kops, kops.cluster, tags, key))
+        return file
+
+    def _export_kubeconfig(
+        self, kops: KopsCommand, record: ClusterRecord, deadline: Deadline
+    ) -> None:
+        lifetime = math.ceil(max(self._kops.expires_after, _SHORTEST_CREDENTIAL_SECONDS))
+        flags = (f"--kubeconfig={record.kubeconfig}", f"--admin={lifetime}s")
+        kops.run("export", "kubeconfig", *flags, timeout=deadline.remaining)
+        register_values(YAML(typ="safe").load(record.kubeconfig))

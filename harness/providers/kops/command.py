@@ -1,0 +1,58 @@
+"""Runs `kops` for one cluster in one state store."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from harness.core.errors import InfrastructureError
+from harness.core.kube import Json
+from harness.core.process import CommandError, Completed, run
+from harness.core.secrets import redact
+from harness.core.state import ClusterRecord
+
+
+@dataclass(frozen=True)
+class KopsCommand:
+    cluster: str
+    state_store: str
+    profile: str = ""
+
+    @classmethod
+    def of(cls, record: ClusterRecord) -> Self:
+        # With this ending kops never looks for the cluster in Route 53.
+        name = f"{record.name}.k8s.local"
+        return cls(name, record.location["state_store"], record.location["profile"])
+
+    def run(
+        self, *words: str, timeout: float, stdin: Path | None = None, check: bool = True
+    ) -> Completed:
+        # `update` reads the default kubeconfig, and `delete` rewrites it.
+        env = {"KUBECONFIG": os.devnull} | ({"AWS_PROFILE": self.profile} if self.profile else {})
+        argv = ["kops", *words, f"--name={self.cluster}", f"--state={self.state_store}"]
+        return run(argv, timeout=timeout, env=env, stdin=stdin, check=check)
+
+    def register(self, manifests: Path, timeout: float) -> None:
+        """Writes only to the state store, and fails if the name is taken."""
+        # As a path it would be split at commas.
+        self.run("create", "--filename=-", stdin=manifests, timeout=timeout)
+
+    def stored(self, timeout: float) -> Json | None:
+        """None only if the store was read and has no such cluster."""
+        try:
+            found = self.run("get", "cluster", "--output=json", timeout=timeout)
+        except CommandError as error:
+            if f'Error: cluster not found "{self.cluster}"' in error.result.stderr:
+                return None
+            raise
+        try:
+            return dict(json.loads(found.stdout))
+        except (ValueError, TypeError) as error:
+            raise InfrastructureError(f"kops printed no cluster for {self.cluster}") from error
+
+
+def reason(result: Completed) -> str:
+    """kops' last words, without the log lines before them."""
+    said = redact(result.stderr).rpartition("Error: ")[2].strip()
+    return " ".join(said.split())[-400:] or f"kops exited with status {result.returncode}"

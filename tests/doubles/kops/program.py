@@ -1,0 +1,182 @@
+"""Stands in for kops 1.36, with a folder for both the state store and AWS.
+
+test_kops_real.py holds its answers to those of the real program.
+"""
+
+import argparse
+import base64
+import json
+import os
+import secrets
+import sys
+import time
+from pathlib import Path
+
+WORLD = Path(sys.argv[1])
+FLAGS = {
+    "version": ["--short"],
+    "create": ["--filename="],
+    "get cluster": ["--output="],
+    "get instances": ["--output="],
+    "update cluster": ["--yes", "--create-kube-config="],
+    "export kubeconfig": ["--kubeconfig=", "--admin="],
+    "validate cluster": ["--output="],
+    "delete cluster": ["--yes", "--wait="],
+}
+LONGEST_HANG = 120
+
+
+def read(path, default=None):
+    return json.loads(path.read_text()) if path.exists() else default
+
+
+def write(path, document):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = WORLD / f"partial-{os.getpid()}"
+    partial.write_text(json.dumps(document))
+    partial.replace(path)
+
+
+def fail(message):
+    sys.exit(f"Error: {message}")
+
+
+def planned_fault(step):
+    """Called once a step has done the part of its work that a failure would leave behind."""
+    file = WORLD / "faults" / step
+    if not (fault := read(file)):
+        return
+    fault["times"] -= 1
+    write(file, fault) if fault["times"] else file.unlink()
+    if fault["message"] is None:
+        write(WORLD / "hanging", os.getpid())
+        time.sleep(LONGEST_HANG)
+    print(fault["stdout"])
+    fail(fault["message"])
+
+
+class Kops:
+    def __init__(self, options):
+        self.options, self.name = options, options.name
+        self.aws = WORLD / "aws" / self.name
+        self.in_bucket = options.state.startswith("s3://")
+        folder = WORLD / "store" if self.in_bucket else Path(options.state.removeprefix("file://"))
+        self.state = folder / self.name
+
+    def documents(self, kind, prefix=""):
+        if not self.state.exists():
+            absent = f'Cluster.kops.k8s.io "{self.name}" not found'
+            fail(f"{prefix}error reading cluster configuration: {absent}")
+        return [each for each in read(self.state) if each["kind"] == kind]
+
+    def version(self):
+        print(read(WORLD / "version", "1.36.2"))
+
+    def create(self):
+        if self.state.exists():
+            fail(f'cluster "{self.name}" already exists')
+        write(self.state, [json.loads(each) for each in sys.stdin.read().split("\n---\n")])
+        if self.in_bucket:
+            planned_fault("create")
+        print(f"Created cluster/{self.name}")
+
+    def get_cluster(self):
+        planned_fault("get")
+        if not self.state.exists():
+            fail(f'cluster not found "{self.name}"')
+        print(json.dumps(self.documents("Cluster")[0]))
+
+    def get_instances(self):
+        planned_fault("instances")
+        if not self.state.exists():
+            fail(f'Cluster.kops.k8s.io "{self.name}" not found')
+        print(json.dumps([{"id": each["id"]} for each in read(self.aws)["instances"]]))
+
+    def update_cluster(self):
+        groups = self.documents("InstanceGroup")
+        if not self.options.yes:
+            print("Must specify --yes to apply changes")
+            return
+        login_key = self.documents("SSHCredential")[0]["spec"]["publicKey"]
+        cluster = {"token": secrets.token_hex(16), "login_key": login_key, "instances": []}
+        write(self.aws, cluster)
+        planned_fault("update")
+        members = [group for group in groups for _ in range(group["spec"]["minSize"])]
+        cluster["instances"] = [boot(group, number) for number, group in enumerate(members, 1)]
+        write(self.aws, cluster)
+        if self.options.create_kube_config != "false":
+            default_kubeconfig().write_text("rewritten by kops update")
+
+    def export_kubeconfig(self):
+        self.documents("Cluster")
+        planned_fault("export")
+        user = {"token": read(self.aws)["token"], "client-key-data": read(WORLD / "client-key")}
+        config = {
+            "clusters": [{"name": self.name, "cluster": {"server": read(WORLD / "server")}}],
+            "users": [{"name": self.name, "user": user if self.options.admin else {}}],
+            "contexts": [{"name": self.name, "context": {"cluster": self.name, "user": self.name}}],
+            "current-context": self.name,
+        }
+        file = Path(self.options.kubeconfig or default_kubeconfig())
+        file.touch(mode=0o600)
+        file.write_text(read(WORLD / "kubeconfig", json.dumps(config)))
+        print(f"kOps has set your kubectl context to {self.name}")
+
+    def validate_cluster(self):
+        self.documents("Cluster", "validation failed: ")
+        planned_fault("validate")
+        print(json.dumps({"nodes": [{"name": each["id"]} for each in read(self.aws)["instances"]]}))
+
+    def delete_cluster(self):
+        self.documents("Cluster")
+        visible = self.aws.exists() and os.environ.get("AWS_PROFILE") != "other-account"
+        print("TYPE\tNAME\tID" if visible else "No cloud resources to delete")
+        if not self.options.yes:
+            print("\nMust specify --yes to delete cluster")
+            return
+        if visible:
+            write(self.aws, read(self.aws) | {"instances": []})
+            planned_fault("delete")
+            self.aws.unlink()
+        planned_fault("unregister" if self.in_bucket else "sweep")
+        self.state.unlink()
+        if default_kubeconfig().is_file():
+            default_kubeconfig().write_text("rewritten by kops delete")
+        print(f'\nDeleted cluster: "{self.name}"')
+
+
+def boot(group, number):
+    key = b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + secrets.token_bytes(32)
+    return {
+        "id": f"i-{secrets.token_hex(9)[:17]}",
+        "address": f"192.0.2.{number}",
+        "labels": group["spec"]["nodeLabels"],
+        "host_key": (host_key := f"ssh-ed25519 {base64.b64encode(key).decode()}"),
+        "logs": {
+            script["content"].split()[-1].removeprefix("/var/log/"): f"{host_key} root@ip\n"
+            for script in group["spec"].get("additionalUserData", ())
+        },
+    }
+
+
+def default_kubeconfig():
+    return Path(os.environ.get("KUBECONFIG") or WORLD / "default-kubeconfig")
+
+
+def main(arguments):
+    with (WORLD / "calls").open("a") as calls:
+        print(json.dumps(arguments), file=calls)
+    command = " ".join(word for word in arguments if not word.startswith("-"))
+    if command not in FLAGS:
+        fail(f'unknown command "{command}" for "kops"')
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for flag in ("--name=", "--state=", *FLAGS[command]):
+        kind = {"default": ""} if flag.endswith("=") else {"action": "store_true"}
+        parser.add_argument(flag.rstrip("="), **kind)
+    options, unknown = parser.parse_known_args([word for word in arguments if word[0] == "-"])
+    if unknown:
+        fail(f"unknown flag: {unknown[0]}")
+    getattr(Kops(options), command.replace(" ", "_"))()
+
+
+main(sys.argv[2:])
