@@ -3,23 +3,28 @@ from dataclasses import asdict
 import typer
 
 from harness.cli.options import ClusterFile, Format, OutputFormat, print_json
-from harness.core.errors import ExitStatus
+from harness.core.errors import ExitStatus, InfrastructureError
 
 
 def doctor(cluster: ClusterFile = "embedded", output: OutputFormat = Format.TEXT) -> None:
     """Check this machine for a cluster file. Creates nothing."""
     from harness.lifecycle.planning import read_cluster
-    from harness.providers import PROVIDERS, Check, host
+    from harness.providers import PROVIDERS, Check
+    from harness.providers.inventory import NoDriver, inventory
 
     spec = read_cluster(cluster)
     checks = PROVIDERS[spec.provider](spec).checks()
-    found = ", ".join(host.gpus()) or "none"
+    try:
+        gpus = inventory()
+        found = "; ".join(map(str, gpus)) or "none"
+    except InfrastructureError as error:
+        gpus, found = [], "none" if isinstance(error, NoDriver) else f"none that works ({error})"
     checks.append(
         Check("gpus", True, f"this machine has {found}; {spec.name} uses {spec.gpu} ones")
     )
     ok = all(check.ok for check in checks)
     if output is Format.JSON:
-        print_json({"ok": ok, "checks": [asdict(check) for check in checks]})
+        print_json({"ok": ok, "checks": [*map(asdict, checks)], "gpus": [*map(asdict, gpus)]})
     else:
         for check in checks:
             print(f"{'ok' if check.ok else 'FAIL':<5}{check.name:<10}{check.detail}")

@@ -3,7 +3,9 @@
 import shutil
 from pathlib import Path
 
+from harness.core.errors import InfrastructureError
 from harness.providers.base import Check
+from harness.providers.inventory import NoDriver, inventory
 
 GIB = 1024**3
 
@@ -39,19 +41,12 @@ def inotify(nodes: int, proc: Path = Path("/proc")) -> list[Check]:
 
 def gpus() -> list[str]:
     """Each real GPU as `name (UUID)`. Empty with no driver."""
-    import pynvml
-
     try:
-        pynvml.nvmlInit()
-    except pynvml.NVMLError:
+        return [f"{gpu.name} ({gpu.uuid})" for gpu in inventory()]
+    except NoDriver:
         return []
-    try:
-        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-        return [f"{pynvml.nvmlDeviceGetName(h)} ({pynvml.nvmlDeviceGetUUID(h)})" for h in handles]
-    except pynvml.NVMLError as error:
-        return [f"a GPU that NVML cannot read: {error}"]
-    finally:
-        pynvml.nvmlShutdown()
+    except InfrastructureError as error:
+        return [str(error)]
 
 
 def _check(name: str, ok: bool, detail: str, advice: str) -> Check:

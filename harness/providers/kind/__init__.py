@@ -15,10 +15,13 @@ from harness.embedded.node import ensure_node_image
 from harness.embedded.programs import program
 from harness.providers.base import Check, Provider
 from harness.providers.images import import_images
+from harness.providers.inventory import Gpu, inventory
+from harness.providers.kind import docker_setup, leases, passthrough
 from harness.providers.kind.checks import NEEDS_USERS_ENGINE, checks, uses_local_image
 from harness.providers.kind.config import kind_config
 from harness.providers.kind.node import ContainerNode
 from harness.providers.kind.removal import nodes_on_their_way, remove_nodes
+from harness.spec import ClusterSpec
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 
@@ -27,6 +30,21 @@ class Kind(Provider):
     _engine: Engine
     _image: str | None
     _architecture: str
+
+    def __init__(self, spec: ClusterSpec) -> None:
+        super().__init__(spec)
+        self._with_gpus: list[ClusterRecord] = []
+
+    @property
+    def most_clusters(self) -> int | None:
+        if self.spec.gpu == "emulated":
+            return None
+        try:
+            free = leases.free_gpus(self.spec, inventory())
+        except InfrastructureError:
+            return None  # the checks say why there is no room
+        ours = sum(map(leases.is_held_by, self._with_gpus))
+        return ours + len(free) // leases.gpus_per_cluster(self.spec)
 
     def checks(self, clusters: int = 1) -> list[Check]:
         return list(checks(self.spec, clusters))
@@ -47,14 +65,21 @@ class Kind(Provider):
             "kind": run([program("kind"), "version", "-q"], timeout=30).stdout.strip(),
             "node_image": self._image or "kind's default",
         }
+        if self.spec.gpu == "real":
+            docker_setup.apply(self.spec, engine)
+            kinds = {f"{gpu.name}, driver {gpu.driver_version}" for gpu in inventory()}
+            self.environment["host_gpus"] = "; ".join(sorted(kinds))
 
     def create(self, record: ClusterRecord) -> Cluster:
         deadline = Deadline(self.spec.timeouts.provision)
+        gpus = self._lease_gpus(record)
         with nodes_on_their_way(record, 1 + self.spec.workers):
-            self._run_kind(record, deadline)
+            self._run_kind(record, gpus, deadline)
         workers = [f"worker{n if n > 1 else ''}" for n in range(1, self.spec.workers + 1)]
         nodes = [self._node(f"{record.name}-control-plane", has_gpus=not workers)]
         nodes += [self._node(f"{record.name}-{worker}", has_gpus=True) for worker in workers]
+        for node, own in zip(nodes, gpus, strict=False):
+            passthrough.confine(node, own)
 
         def check_alive() -> None:
             for node in nodes:
@@ -65,6 +90,7 @@ class Kind(Provider):
             kubeconfig=record.kubeconfig,
             nodes=nodes,
             check_alive=check_alive,
+            values=passthrough.HELM_VALUES if gpus else {},
             environment=self._engine.environment,
         )
         import_images(self.spec, nodes, deadline)
@@ -84,12 +110,21 @@ class Kind(Provider):
     def stop_idle_services() -> None:
         stop_if_idle()
 
-    def _run_kind(self, record: ClusterRecord, deadline: Deadline) -> None:
+    def _lease_gpus(self, record: ClusterRecord) -> list[list[Gpu]]:
+        """Each node's real GPUs, starting with the control plane's. Empty if they are emulated."""
+        if self.spec.gpu == "emulated":
+            return []
+        self._with_gpus.append(record)
+        gpus = leases.lease(self.spec, inventory(), record)
+        return [[], *gpus] if self.spec.workers else gpus
+
+    def _run_kind(self, record: ClusterRecord, gpus: list[list[Gpu]], deadline: Deadline) -> None:
         config = record.folder / "kind.json"
         settings = kind_config(
             self.spec.workers,
             local_image=uses_local_image(self.spec),
             cgroup_v1=self.environment["cgroups"] == "v1",
+            gpus=gpus,
         )
         config.write_text(json.dumps(settings))
         env = self._engine.environment | {"KIND_EXPERIMENTAL_PROVIDER": "docker"}

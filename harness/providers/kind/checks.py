@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import stack
-from harness.core.errors import InputError
+from harness.core.errors import InfrastructureError, InputError
 from harness.core.paths import cache_dir
 from harness.embedded import node, programs
 from harness.embedded.engine import Engine, EngineUnavailable, chosen_users_engine
 from harness.providers import host
 from harness.providers.base import Check
+from harness.providers.inventory import NoDriver, inventory
+from harness.providers.kind import docker_setup, leases
 from harness.spec import ClusterSpec
 
 NEEDS_USERS_ENGINE = (
@@ -42,6 +44,10 @@ def checks(spec: ClusterSpec, clusters: int) -> Iterator[Check]:
         yield _engine(engine, spec)
     except (EngineUnavailable, InputError) as error:
         yield Check("engine", False, str(error))
+    if spec.gpu == "real":
+        yield _free_gpus(spec, clusters)
+        if engine:
+            yield docker_setup.check(spec, engine)
     nodes = clusters * (1 + spec.workers)
     yield from _disks(engine, nodes, builds)
     if platform.system() == "Linux":  # elsewhere the engine's VM has limits of its own
@@ -68,9 +74,24 @@ def _engine(engine: Engine | None, spec: ClusterSpec) -> Check:
             trouble = "is rootless or remaps users, so the GPU's device nodes cannot be made"
             return Check("engine", False, f"{name} {trouble}. Use a rootful engine.")
         return Check("engine", True, name)
+    if spec.gpu == "real":
+        return Check("engine", False, "only your own engine can pass GPUs through: start Docker.")
     if stack.needs_registry(spec):
         return Check("engine", False, f"{spec.name} pulls images. {NEEDS_USERS_ENGINE}")
     return Check("engine", True, "a private one will be used, with no route out")
+
+
+def _free_gpus(spec: ClusterSpec, clusters: int) -> Check:
+    try:
+        free = leases.free_gpus(spec, inventory(), clusters)
+    except NoDriver as error:
+        advice = "Install one, or use `--cluster kind-emulated`."
+        return Check("leases", False, f"{error}. {advice}")
+    except InfrastructureError as error:
+        return Check("leases", False, str(error))
+    each = leases.gpus_per_cluster(spec)
+    indices = ", ".join(str(gpu.index) for gpu in free)
+    return Check("leases", True, f"GPUs free: {indices}; a cluster takes {each}")
 
 
 def _disks(engine: Engine | None, nodes: int, builds: bool) -> Iterator[Check]:

@@ -1,14 +1,20 @@
 """kind's configuration for a cluster file."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from harness.embedded.node import ETCD_TAG
+from harness.providers.inventory import Gpu
+from harness.providers.kind.passthrough import mounts
 
 _KUBEADM = "kubeadm.k8s.io/v1beta3"
 
 
-def kind_config(workers: int, *, local_image: bool, cgroup_v1: bool) -> dict[str, Any]:
+def kind_config(
+    workers: int, *, local_image: bool, cgroup_v1: bool, gpus: Sequence[Sequence[Gpu]] = ()
+) -> dict[str, Any]:
+    """`gpus` are each node's real ones, starting with the control plane's."""
     # One control plane needs no elections, and they make it exit during an API outage.
     no_election = {"extraArgs": {"leader-elect": "false"}}
     # The cluster is thrown away, so a crash may lose its data.
@@ -29,8 +35,10 @@ def kind_config(workers: int, *, local_image: bool, cgroup_v1: bool) -> dict[str
     config: dict[str, Any] = {
         "apiVersion": "kind.x-k8s.io/v1alpha4",
         "kind": "Cluster",
-        "nodes": [{"role": "control-plane"}] + [{"role": "worker"}] * workers,
+        "nodes": [{"role": role} for role in ["control-plane"] + ["worker"] * workers],
     }
+    for node, own in zip(config["nodes"], gpus, strict=False):
+        node["extraMounts"] = mounts(own)
     if local_image:
         # Its nodes set up their own network, and conda-forge's CoreDNS is too old to serve.
         config["networking"] = {"disableDefaultCNI": True}
