@@ -6,7 +6,7 @@ import traceback
 
 import typer
 
-from harness.cli import doctor, down, gc, ls, plan, run, up
+from harness.cli import doctor, down, gc, images, ls, plan, run, up
 from harness.core.errors import ExitStatus, HarnessError
 from harness.core.secrets import redact
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for verb in (run.run, plan.plan, up.up, down.down, ls.ls, gc.gc, doctor.doctor):
+for verb in (run.run, plan.plan, up.up, down.down, ls.ls, gc.gc, doctor.doctor, images.images):
     app.command()(verb)
 
 
