@@ -1,0 +1,89 @@
+import contextlib
+
+import pytest
+
+from harness import stack
+from harness.core.cluster import Cluster
+from harness.core.errors import InfrastructureError, InputError
+from harness.core.state import read_record, recorded_names
+from harness.lifecycle.leftovers import clusters
+from harness.lifecycle.planning import read_cluster
+from harness.lifecycle.site import Site
+from harness.providers import PROVIDERS, Provider
+
+
+@pytest.fixture
+def cloud(tmp_path, monkeypatch):
+    class Cloud(Provider):
+        cost, most_clusters, trouble = None, None, None
+        up, seen_at_creation = set(), []
+
+        def checks(self, clusters=1):
+            return []
+
+        def open(self, cleanup):
+            pass
+
+        def create(self, record):
+            Cloud.seen_at_creation.append(read_record(record.name))
+            Cloud.up.add(record.name)
+            return Cluster(name=record.name, kubeconfig=None, nodes=[], check_alive=None)
+
+        @staticmethod
+        def delete(record, seconds):
+            if Cloud.trouble:
+                raise Cloud.trouble
+            Cloud.up.discard(record.name)
+
+    monkeypatch.setenv("GPU_HARNESS_STATE_DIR", str(tmp_path))
+    monkeypatch.setitem(PROVIDERS, "kind", Cloud)
+    monkeypatch.setattr(stack, "prepare", lambda spec: None)
+    return Cloud
+
+
+@pytest.fixture
+def site(cloud):
+    with contextlib.ExitStack() as sites:
+        spec = read_cluster("embedded")
+        yield lambda **flags: sites.enter_context(contextlib.closing(Site(spec, "run", **flags)))
+
+
+def test_money_is_spent_only_after_a_yes(site, cloud):
+    cloud.cost = "two instances"
+    with pytest.raises(InputError, match="billed for two instances"), site().lease():
+        pass
+    assert cloud.seen_at_creation == []
+    with site(confirmed=True).lease():
+        assert len(cloud.up) == 1
+
+
+def test_kept_clusters_count_against_the_providers_limit(site, cloud):
+    cloud.most_clusters = 1
+    passing, keeping = site(), site(keep=True)
+    with pytest.raises(InputError, match="room for 1 cluster at a time, not 2"):
+        passing.open(2)
+    for each in (passing, passing, keeping):
+        with each.lease():
+            pass
+    with pytest.raises(InputError), keeping.lease():
+        pass
+    assert len(cloud.up) == 1
+
+
+def test_a_cluster_is_recorded_before_it_exists_and_kept_only_once_handed_over(site, cloud):
+    keeping = site(keep=True)
+    with keeping.lease():
+        pass
+    assert [record.is_kept for record in cloud.seen_at_creation] == [False]
+    assert keeping.delete_leftovers() == []
+    assert [entry.status for entry in clusters()] == ["kept"]
+
+
+@pytest.mark.parametrize("trouble", [InfrastructureError("throttled"), KeyError("a bug")])
+def test_a_failed_teardown_says_how_to_finish_and_is_tried_again(site, cloud, trouble):
+    cloud.trouble, ours = trouble, site()
+    with pytest.raises(InfrastructureError, match="run: gpu-harness down gpu-"), ours.lease():
+        pass
+    assert len(ours.delete_leftovers()) == 1
+    cloud.trouble = None
+    assert (ours.delete_leftovers(), cloud.up, recorded_names()) == ([], set(), [])

@@ -1,0 +1,277 @@
+"""`existing` and discovery against an API server that only stores objects."""
+
+import contextlib
+import json
+import sys
+import threading
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from harness.core import kubeconfig
+from harness.core.cluster import Capability
+from harness.core.errors import InfrastructureError, InputError
+from harness.core.kube import Kube
+from harness.core.secrets import redact
+from harness.core.state import ClusterRecord, read_record, recorded_names
+from harness.lifecycle.leftovers import delete_cluster
+from harness.providers.existing import Existing
+from harness.releases import Settings, settings_from
+from harness.spec import load_cluster
+from harness.stack.discovery import discover
+
+NODES, NAMESPACES = "/api/v1/nodes", "/api/v1/namespaces"
+DAEMONSETS, DEPLOYMENTS = "/apis/apps/v1/daemonsets", "/apis/apps/v1/deployments"
+POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
+OWNER = "gpu-harness/cluster"
+
+
+def named(name, labels=None, **fields):
+    return {"metadata": {"name": name, "labels": labels or {}}, **fields}
+
+
+def node(name, labels=None, capacity=None):
+    return named(name, labels, status={"capacity": capacity, "nodeInfo": {"architecture": "arm64"}})
+
+
+def workload(name, container, image, env=None, labels=None, nodes=1):
+    entries = [{"name": key, "value": value} for key, value in (env or {}).items()]
+    pod = {"spec": {"containers": [{"name": container, "image": image, "env": entries}]}}
+    return named(name, labels, spec={"template": pod}, status={"desiredNumberScheduled": nodes})
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Ignores selectors, so that a deletion cannot rely on the server's filter alone."""
+
+    def answer(self):
+        api, path = self.server, self.path.partition("?")[0]
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        api.tokens.append(self.headers.get("Authorization"))
+        parent, _, name = path.rpartition("/")
+        found = [each for each in api.objects.get(parent, []) if each["metadata"]["name"] == name]
+        status, reply = (200, found[0]) if found else (404, {})
+        if path.endswith("accessreviews"):
+            asked = body["spec"]["resourceAttributes"]
+            allowed = (asked["verb"], asked["resource"]) not in api.denied
+            status, reply = 201, {"status": {"allowed": allowed}}
+        elif self.command != "GET":
+            api.writes.append((self.command, path))
+            api.objects[parent] = [each for each in api.objects[parent] if each not in found]
+        elif path in api.objects:
+            status, reply = 200, {"items": api.objects[path]}
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    do_GET = do_POST = do_PATCH = do_DELETE = answer
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def api(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPU_HARNESS_STATE_DIR", str(tmp_path / "state"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.objects = {NODES: [node("gpu", capacity={"nvidia.com/gpu": "1"})], NAMESPACES: []}
+        server.writes, server.tokens, server.denied = [], [], set()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def write_kubeconfig(api, tmp_path):
+    def write(path="", **user):
+        server = {"server": f"http://127.0.0.1:{api.server_port}{path}"}
+        config = {
+            "current-context": "staging",
+            "contexts": [{"name": "staging", "context": {"cluster": "c", "user": "me"}}],
+            "clusters": [{"name": "c", "cluster": server}],
+            "users": [{"name": "me", "user": user}, {"name": "boss", "user": {"token": "theirs"}}],
+        }
+        (tmp_path / "config").write_text(json.dumps(config))
+        return tmp_path / "config"
+
+    write(token="first-token")
+    return write
+
+
+@pytest.fixture
+def provider(write_kubeconfig, tmp_path):
+    def load(**section):
+        section = {"kubeconfig": "config", "context": "staging"} | section
+        lines = [f"  {key}: {json.dumps(value)}\n" for key, value in section.items()]
+        file = tmp_path / "cluster.yaml"
+        file.write_text(
+            "provider: existing\ngpu: real\nstack: nvidia\nexisting:\n" + "".join(lines)
+        )
+        return Existing(load_cluster(file))
+
+    return load
+
+
+@pytest.fixture
+def create(provider):
+    def create(**section):
+        existing = provider(**section)
+        existing.open(contextlib.ExitStack())
+        fields = {"provider": "existing", "cluster_file": "c", "run": "r", "keep": False}
+        with (record := ClusterRecord(name="ours", location=existing.location, **fields)).owned():
+            return existing.create(record), record
+
+    return create
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ({"context": None}, "existing has no context"),
+        ({"allow": ["instal"]}, "Did you mean install?"),
+        ({"node_selector": "a=$(b)"}, "is not a label selector"),
+        ({"containerd_socket": "run/c.sock"}, "is not an absolute path"),
+    ],
+)
+def test_a_wrong_section_is_explained(provider, section, message):
+    with pytest.raises(InputError, match=message):
+        provider(**section)
+
+
+def test_a_wrong_context_or_kubeconfig_is_named_with_its_line(provider, tmp_path):
+    [problem] = provider(context="stagin").problems({})
+    assert (problem.line, problem.suggestion) == (6, "Did you mean staging?")
+    [problem] = provider(kubeconfig="absent").problems({})
+    assert (problem.line, "No such file" in problem.message) == (5, True)
+    for content in ("users: [{token: planted", "", "- planted", "contexts: [planted]"):
+        (tmp_path / "config").write_text(content)
+        [problem] = provider().problems({})
+        assert problem.message == f"{tmp_path}/config is not a valid kubeconfig"
+
+
+def test_a_node_counts_even_if_its_plugin_is_broken(api, create):
+    api.objects[NODES] = [
+        node("cpu", {"nvidia.com/gpu.present": "false", "accelerator": "tpu"}, {"cpu": "4"}),
+        node("plugin-stopped", capacity={"nvidia.com/gpu": "0"}),
+        node("plugin-never-ran", {"feature.node.kubernetes.io/pci-10de.present": "true"}),
+        node("cloud", {"cloud.google.com/gke-accelerator": "nvidia-l4"}),
+    ]
+    cluster, _ = create()
+    assert [n.name for n in cluster.gpu_nodes] == ["plugin-stopped", "plugin-never-ran", "cloud"]
+
+
+def test_with_no_opt_in_nothing_runs_on_a_node(api, create):
+    cluster, record = create()
+    assert cluster.capabilities == frozenset()
+    with pytest.raises(InfrastructureError, match="needs `allow: node-commands`"):
+        cluster.nodes[0].run(["true"])
+    assert api.writes == []
+    assert record.kubeconfig.stat().st_mode & 0o077 == 0
+    assert "theirs" not in record.kubeconfig.read_text()
+
+
+def test_privileged_pods_allow_nothing_more(create):
+    assert create(allow="privileged-pods")[0].capabilities == {Capability.PRIVILEGED_PODS}
+
+
+def test_missing_rights_and_nodes_are_found_before_anything_is_made(api, provider):
+    api.objects[NODES] = [node("cpu")]
+    assert ["node_selector" in check.detail for check in provider().checks() if not check.ok] == [
+        True
+    ]
+    api.denied = {("delete", "namespaces")}
+    assert provider().checks()[-1].detail == "its user may not, cluster-wide: delete namespaces"
+    assert api.writes == []
+
+
+@pytest.mark.parametrize(
+    ("path", "found", "message"),
+    [
+        (DEPLOYMENTS, workload("theirs", "gpu-operator", "o:v1"), "GPU stack .theirs."),
+        (DAEMONSETS, workload("theirs", "nvidia-device-plugin-ctr", "p:v1"), "GPU stack .theirs."),
+        (POLICIES, named("theirs"), "GPU stack .theirs."),
+        (NAMESPACES, named("gpu-operator"), "the namespace gpu-operator"),
+        (NAMESPACES, named("gpu-operator", {OWNER: "other"}), "gpu-harness down other"),
+    ],
+)
+def test_an_install_takes_nothing_over(api, create, path, found, message):
+    api.objects[path] = [found]
+    with pytest.raises(InfrastructureError, match=message):
+        create(allow="install")
+    delete_cluster(read_record("ours"))
+    assert (api.writes, recorded_names()) == ([], [])
+
+
+@pytest.mark.parametrize(("path", "token"), [("", "renewed-token"), ("/other", "first-token")])
+def test_deleting_removes_only_our_namespaces(api, create, write_kubeconfig, path, token):
+    _, record = create()
+    others = [named("default"), named("parallel", {OWNER: "ours-too"})]
+    api.objects[NAMESPACES] = [*others, named("probes", {OWNER: "ours"})]
+    write_kubeconfig(path, token="renewed-token")
+    delete_cluster(record)
+    assert (api.objects[NAMESPACES], api.tokens[-1]) == (others, f"Bearer {token}")
+
+
+def test_an_operator_is_found_under_any_name(api, create):
+    flags = {
+        "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED": "false",
+        "ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS": "maybe",
+    }
+    strategy = {"DEVICE_LIST_STRATEGY": "cdi-cri"}
+    wrapped = {"helm.sh/chart": "platform-3.1.4"}
+    api.objects[DEPLOYMENTS] = [workload("gpus", "gpu-operator", "m:5000/o:v25.10.1", {}, wrapped)]
+    api.objects[POLICIES] = [named("mine", spec={"cdi": {"enabled": True}})]
+    api.objects[DAEMONSETS] = [
+        workload("toolkit", "nvidia-container-toolkit-ctr", "t:1", flags),
+        workload("plugin", "nvidia-device-plugin", "p:1", strategy, nodes=3),
+        workload("idle-plugin", "nvidia-device-plugin-ctr", "p:0", nodes=0),
+        workload("proxy", "kube-proxy", "k:1"),
+    ]
+    state, values = discover(create()[0])
+    assert (state.chart_version, set(state.images)) == ("25.10.1", {"gpus", "toolkit", "plugin"})
+    assert settings_from(values) == Settings(
+        cdi=True, accept_envvar_unprivileged=False, device_list_strategy="cdi-cri"
+    )
+    assert api.writes == []
+
+
+@pytest.mark.parametrize(
+    ("daemonsets", "label"),
+    [
+        ([workload("p", "nvidia-device-plugin-ctr", "p:v0.17.1")], "device-plugin-0.17.1"),
+        ([workload("p", "nvidia-gpu-device-plugin", "p@sha256:12")], "device-plugin-unknown"),
+        ([], "unknown"),
+    ],
+)
+def test_a_stack_with_no_operator_is_labelled_as_such(api, create, daemonsets, label):
+    api.objects[DAEMONSETS] = daemonsets
+    state, values = discover(create()[0])
+    assert (state.chart_version, settings_from(values)) == (label, Settings())
+
+
+def plugin(code):
+    return {"command": sys.executable, "args": ["-c", code], "env": [{"name": "A", "value": "b"}]}
+
+
+@pytest.mark.parametrize(("minutes", "sign_ins"), [(60, 1), (-1, 2)])
+def test_an_exec_plugin_is_asked_again_when_its_token_expires(
+    api, write_kubeconfig, minutes, sign_ins
+):
+    expiry = (datetime.now(UTC) + timedelta(minutes=minutes)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    status = (
+        f"{{'token': os.environ['A'] + os.urandom(8).hex(), 'expirationTimestamp': '{expiry}'}}"
+    )
+    code = f"import json, os; print(json.dumps({{'status': {status}}}))"
+    kube = Kube(write_kubeconfig(exec=plugin(code)))
+    kube.items(NODES), kube.items(NODES)
+    assert len(set(api.tokens)) == sign_ins
+    assert redact(api.tokens[0].removeprefix("Bearer ")) == "[redacted]"
+
+
+def test_a_failing_or_hanging_exec_plugin_is_reported(api, write_kubeconfig, monkeypatch):
+    with pytest.raises(InfrastructureError, match="no credentials for staging: log in first"):
+        Kube(write_kubeconfig(exec=plugin("import sys; sys.exit('log in first')")))
+    monkeypatch.setattr(kubeconfig, "_PLUGIN_SECONDS", 0.2)
+    with pytest.raises(InfrastructureError, match="did not finish"):
+        Kube(write_kubeconfig(exec=plugin("import time; time.sleep(100)")))
+    assert api.tokens == []
