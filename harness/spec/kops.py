@@ -13,6 +13,8 @@ from harness.spec.helm_scalars import YAML_BOOLEANS
 from harness.spec.tree import Model, Node
 from harness.spec.versions import without_v
 
+# An installation includes the operator's compiling its driver on each node.
+DEFAULT_TIMEOUTS = {"provision": 1800, "install": 1500, "upgrade": 1500, "teardown": 1200}
 OWNER_TAG, EXPIRY_TAG, CLAIM_TAG = "owner", "expires", "gpu-harness-claim"
 # What EC2, IAM and SQS all accept, less the space: kops also joins tags into add-ons' flags.
 TAG_CHARACTERS = r"A-Za-z0-9_.:/+@-"

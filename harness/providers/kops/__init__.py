@@ -22,11 +22,11 @@ from harness.providers.kops import manifests, nodes, refusals, removal, validati
 from harness.providers.kops.checks import checks, kops_version
 from harness.providers.kops.command import KopsCommand
 from harness.spec import ClusterSpec, Values
+from harness.spec.kops import DEFAULT_TIMEOUTS
 from harness.spec.readers import raise_any
 
 log = logging.getLogger(__name__)
 
-_DEFAULT_SECONDS = {"provision": 30 * 60, "teardown": 20 * 60}
 _SHORTEST_CREDENTIAL_SECONDS = 18 * 3600
 
 
@@ -35,7 +35,7 @@ class Kops(Provider):
         super().__init__(spec)
         assert spec.kops, "loading a cluster file requires the section"
         self._kops = spec.kops
-        self._seconds = _DEFAULT_SECONDS | spec.timeouts.model_dump(exclude_unset=True)
+        self._seconds = DEFAULT_TIMEOUTS | spec.timeouts.model_dump(exclude_unset=True)
 
     @property
     def most_clusters(self) -> int:

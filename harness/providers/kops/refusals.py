@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.core.errors import Problem
-from harness.releases.settings import lookup
+from harness.releases.settings import go_boolean, lookup
 from harness.spec import ClusterSpec, Values
 from harness.spec.kops import KopsSpec
 
@@ -36,10 +36,22 @@ def gpu_problems(spec: ClusterSpec, kops: KopsSpec) -> Iterator[Problem]:
 
 
 def driver_problems(spec: ClusterSpec, kops: KopsSpec, values: Values) -> Iterator[Problem]:
+    """A real GPU needs exactly one owner of its driver."""
+    if spec.gpu == "emulated":
+        return
     # The chart manages the driver unless it is told not to.
-    if kops.nvidia_gpu and lookup(values, ("driver", "enabled")) is not False:
+    by_operator = go_boolean(lookup(values, ("driver", "enabled"))) is not False
+    by_packages = spec.host.driver == "packages"
+    if kops.nvidia_gpu and (by_operator or by_packages):
+        other = "the operator" if by_operator else "`driver: packages`"
         yield Problem(
             *spec.locate("kops", "nvidia_gpu"),
-            "nvidia_gpu (kops' containerd.nvidiaGPU) installs a driver, and so would the operator",
-            "Remove nvidia_gpu, or set driver.enabled to false in values.",
+            f"nvidia_gpu (kops' containerd.nvidiaGPU) installs a driver, and so would {other}",
+            "Remove nvidia_gpu, or use `driver: preinstalled` under host and no driver.enabled.",
+        )
+    if not (by_operator or by_packages or kops.nvidia_gpu or kops.image):
+        yield Problem(
+            *spec.locate("host", "driver"),
+            "nothing would install a driver: the operator's is off, and kops' image has none",
+            "Leave it to the operator, use `driver: packages`, or name an image that has one.",
         )

@@ -1,10 +1,12 @@
 """What is refused before any money is spent."""
 
+import contextlib
 import shutil
 
 import pytest
 
 from harness.core.errors import InfrastructureError, InputError
+from harness.lifecycle.planning import make_plan
 from harness.lifecycle.site import Site
 from harness.providers.kops import Kops
 from harness.spec import find_cluster, load_cluster
@@ -97,6 +99,25 @@ def test_kops_and_the_operator_cannot_both_install_a_driver(kops, provider, valu
     assert problem.line == line_of(kops.cluster_file, "nvidia_gpu")
     assert "containerd.nvidiaGPU" in problem.message
     assert not list(both.problems({"driver": {"enabled": False}}))
+
+
+@pytest.mark.parametrize(
+    ("section", "driver", "said"),
+    [
+        ({}, "operator", None),
+        ({}, "packages", None),
+        ({}, "preinstalled", "nothing would install a driver"),
+        ({"image": "ami-0123456789abcdef0"}, "preinstalled", None),
+        ({"nvidia_gpu": True}, "preinstalled", None),
+        ({"nvidia_gpu": True}, "operator", "so would the operator"),
+        ({"nvidia_gpu": True}, "packages", "so would `driver: packages`"),
+    ],
+)
+def test_a_plan_needs_one_owner_of_the_driver(kops, section, driver, said):
+    file = kops.write_cluster_file(section, host={"driver": driver})
+    with pytest.raises(InputError, match=said) if said else contextlib.nullcontext():
+        assert make_plan([], str(file)).cells
+    assert kops.calls() == []
 
 
 def test_nothing_runs_without_a_yes_or_beyond_max_clusters(kops):
