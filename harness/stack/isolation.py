@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from harness.core.process import Argv, Completed, run
+
 _PREFIXES = ("ANSIBLE_", "_ANSIBLE_", "AWX_", "HELM_", "KUBECTL_", "KUBERNETES_")
 _NAMES = ("KUBECONFIG", "AD_HOC_COMMAND_ID", "ORIGINAL_STDOUT_CALLBACK")
 
@@ -22,3 +24,11 @@ def private_homes(folder: Path) -> dict[str, str]:
         "KUBECONFIG": os.devnull,
         "KUBERC": "off",
     }
+
+
+def run_isolated(
+    argv: Argv, folder: Path, *, timeout: float, stdin: Path | None = None
+) -> Completed:
+    homes = private_homes(folder)
+    unset = [word for name in ignored_variables() if name not in homes for word in ("-u", name)]
+    return run(["env", *unset, *argv], env=homes, stdin=stdin, timeout=timeout)

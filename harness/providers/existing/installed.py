@@ -8,18 +8,20 @@ from pydantic import BaseModel
 from harness.core.errors import InfrastructureError
 from harness.core.files import write_atomically
 from harness.core.kube import Json, Kube
-from harness.core.process import run
+from harness.core.process import Argv
 from harness.core.scratch import scratch_folder
 from harness.core.state import ClusterRecord
 from harness.core.waits import Deadline, NotYet, wait_for
 from harness.embedded.programs import program
 from harness.providers.existing import namespaces
-from harness.stack import NAMESPACE
+from harness.stack import dra
 from harness.stack.discovery import stack_parts
-from harness.stack.isolation import ignored_variables, private_homes
+from harness.stack.isolation import run_isolated
+from harness.stack.release import Release
+from harness.stack.workloads import NAMESPACE, OPERATOR
 
-_RELEASE = "gpu-operator"
-_NAMESPACE = f"{namespaces.PATH}/{NAMESPACE}"
+_OPERATOR = Release(OPERATOR, NAMESPACE)
+_RELEASES = (dra.RELEASE, _OPERATOR)
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _CRD_GROUPS = (".nvidia.com", ".nfd.k8s-sigs.io")
 _LABEL_PREFIXES = ("nvidia.com/", "feature.node.kubernetes.io/")
@@ -35,13 +37,13 @@ class _Before(BaseModel):
 
 def obstacle(api: Kube) -> str | None:
     """Why an install would take over something that is not ours."""
-    namespace = api.get(_NAMESPACE)
-    if other := namespaces.owner(namespace):
+    found = {release.namespace: api.get(_namespace(release)) for release in _RELEASES}
+    if other := next(filter(None, map(namespaces.owner, found.values())), None):
         return (
             f"another run has installed into it as {other}. "
             f"If that run is over, finish it with `gpu-harness down {other}` where it ran."
         )
-    if parts := stack_parts(api) or [f"the namespace {NAMESPACE}"] * bool(namespace):
+    if parts := stack_parts(api) or [f"the namespace {name}" for name in found if found[name]]:
         return (
             f"it already has a GPU stack ({', '.join(parts)}), which is never taken over. "
             "Remove `allow: install` to probe that stack, or uninstall it yourself."
@@ -53,30 +55,33 @@ def claim(api: Kube, record: ClusterRecord, deadline: Deadline) -> None:
     """Creating the operator's namespace is the claim: only one run can."""
 
     def take() -> None:
-        if namespaces.owner(api.get(_NAMESPACE)) == record.name:
-            return
-        if reason := obstacle(api):
-            raise InfrastructureError(f"cannot install into {record.location['context']}: {reason}")
-        before = _Before(crds=_stack_crds(api), node_labels=_stack_labels(api))
-        write_atomically(_file(record), before.model_dump_json(indent=2))
-        namespaces.create_privileged(api, NAMESPACE, record.name)
-        raise NotYet("another run may have been faster")
+        if not _is_ours(api, _OPERATOR, record):
+            if reason := obstacle(api):
+                context = record.location["context"]
+                raise InfrastructureError(f"cannot install into {context}: {reason}")
+            before = _Before(crds=_stack_crds(api), node_labels=_stack_labels(api))
+            write_atomically(_file(record), before.model_dump_json(indent=2))
+            namespaces.create_privileged(api, _OPERATOR.namespace, record.name)
+            raise NotYet("another run may have been faster")
+        namespaces.create_privileged(api, dra.RELEASE.namespace, record.name)
 
-    wait_for(f"the namespace {NAMESPACE}", take, deadline)
+    wait_for(f"the namespace {_OPERATOR.namespace}", take, deadline)
 
 
 def remove(api: Kube, record: ClusterRecord, deadline: Deadline) -> None:
-    """All but the namespace, which must go last: while it is there, this can be repeated."""
+    """All but the namespaces, which must go last: while they are there, this can be repeated."""
     if not _file(record).exists():
         return
-    if namespaces.owner(wait_for("the API", lambda: api.get(_NAMESPACE), deadline)) != record.name:
+    ours = wait_for("the API", lambda: [r for r in _RELEASES if _is_ours(api, r, record)], deadline)
+    if not ours:
         return
     before = _Before.model_validate_json(_file(record).read_bytes())
-    _uninstall(record.kubeconfig, deadline)
+    for release in ours:
+        _uninstall(release, record.kubeconfig, deadline)
 
     def restore() -> None:
         # The toolkit takes itself out of containerd's config as it stops.
-        if pods := [p for p in api.items(f"{_NAMESPACE}/pods") if _is_operand(p)]:
+        if pods := [p for p in api.items(f"{_namespace(_OPERATOR)}/pods") if _is_operand(p)]:
             raise NotYet(f"{pods[0]['metadata']['name']} is still there")
         for node, labels in _stack_labels(api).items():
             if (earlier := before.node_labels.get(node, labels)) != labels:
@@ -90,14 +95,20 @@ def remove(api: Kube, record: ClusterRecord, deadline: Deadline) -> None:
     wait_for("the stack to go", restore, deadline)
 
 
-def _uninstall(kubeconfig: Path, deadline: Deadline) -> None:
+def _uninstall(release: Release, kubeconfig: Path, deadline: Deadline) -> None:
+    flags = [f"--kubeconfig={kubeconfig}", f"--namespace={release.namespace}", "--ignore-not-found"]
+    # A hook pulls an image, which may be just what failed.
+    command: Argv = [program("helm"), "uninstall", release.name, "--no-hooks", *flags]
     with scratch_folder() as folder:
-        homes = private_homes(folder)
-        unset = [word for name in ignored_variables() if name not in homes for word in ("-u", name)]
-        flags = [f"--kubeconfig={kubeconfig}", f"--namespace={NAMESPACE}", "--ignore-not-found"]
-        # A hook pulls an image, which may be just what failed.
-        helm = [program("helm"), "uninstall", _RELEASE, "--no-hooks", *flags]
-        run(["env", *unset, *map(str, helm)], env=homes, timeout=deadline.remaining)
+        run_isolated(command, folder, timeout=deadline.remaining)
+
+
+def _namespace(release: Release) -> str:
+    return f"{namespaces.PATH}/{release.namespace}"
+
+
+def _is_ours(api: Kube, release: Release, record: ClusterRecord) -> bool:
+    return namespaces.owner(api.get(_namespace(release))) == record.name
 
 
 def _is_operand(pod: Json) -> bool:

@@ -191,6 +191,7 @@ def test_missing_rights_and_nodes_are_found_before_anything_is_made(api, provide
         (DAEMONSETS, workload("theirs", "nvidia-device-plugin-ctr", "p:v1"), "GPU stack .theirs."),
         (POLICIES, named("theirs"), "GPU stack .theirs."),
         (NAMESPACES, named("gpu-operator"), "the namespace gpu-operator"),
+        (NAMESPACES, named("nvidia-dra-driver-gpu"), "the namespace nvidia-dra-driver-gpu"),
         (NAMESPACES, named("gpu-operator", {OWNER: "other"}), "gpu-harness down other"),
     ],
 )
