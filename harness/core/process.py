@@ -34,7 +34,7 @@ class CommandError(InfrastructureError):
         self.result = result
         lines = redact(result.stdout).splitlines() + redact(result.stderr).splitlines()
         output = "".join(f"\n  {line[:400]}" for line in lines[-_SHOWN_LINES:])
-        command = shlex.join(map(redact, result.argv))
+        command = redact(shlex.join(result.argv))
         super().__init__(f"`{command[:300]}` {what_happened}{output}")
 
 

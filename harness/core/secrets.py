@@ -17,12 +17,16 @@ _SHORTEST = 6
 _SHORTEST_FRAGMENT = 12
 _SECRET_WORDS = (
     r"token|secret|passw(?:or)?d|passphrase|credentials?|dockerconfigjson"
-    r"|(?:api|access|secret|private|license|client)_?key(?:_id|_data)?"
+    r"|(?:api|access|secret|private|license)_?key(?:_id)?|client_key_data"
 )
 # The last word decides: `secretName` and `TOKEN_FILE` only say where a secret is.
 _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORDS})$|(?:^|_)(?:pass|pat|auth)$")
 _NAMES_A_SECRET = re.compile(r"(?:pull|existing|tls|name_of)_?secret$")
-_HARMLESS = re.compile(r"(?i)true|false|enabled|disabled|default|required|optional")
+# Switches, and words that results are made of: blanking those would only give the secret away.
+_HARMLESS = re.compile(
+    r"(?i)true|false|enabled|disabled|default|required|optional|nvidia|passed|failed|skipped"
+    r"|resource|nothing|emulated|existing|operator|toolkit|containerd|kubernetes"
+)
 _BREAK = r"(?:\s|\\+[nr])"
 _SHAPES = [
     re.compile(pattern)
@@ -38,6 +42,8 @@ _SHAPES = [
         r"""(://)[^\s/"'<>]*:[^\s/"'<>]+(?=@)""",
         r"(https?://)[\w.~%-]{16,}(?=@)",
         r"(?i)([?&](?:[\w-]*token|[\w-]*signature|sig|x-amz-credential)=)[\w.~%+/=-]+",
+        r"""(--[a-z-]*(?:token|secret|password)[= ]'?)[^\s"'\\-][^\s"'\\]{5,}""",
+        r"""((?:TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)=)[^\s"'\\]{6,}""",
         r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+",  # a JSON web token
     )
 ]

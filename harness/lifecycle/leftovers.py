@@ -56,13 +56,14 @@ def delete_if_idle(name: str, patience: float = 2) -> bool:
 
 def delete_cluster(record: ClusterRecord, timeouts: Timeouts | None = None) -> None:
     """With no `timeouts`, it takes the limit that its cluster file gave."""
-    if record.provider not in PROVIDERS:
+    if not (provider := PROVIDERS.get(record.provider)):
         raise InfrastructureError(
             f"the cluster {record.name} needs a release that has the provider {record.provider}"
         )
     seconds = timeouts.teardown if timeouts else record.teardown_seconds or Timeouts().teardown
     with uninterrupted():
-        log.info("deleting the cluster %s", record.name)
+        doing = "removing what was added as" if provider.borrows else "deleting the cluster"
+        log.info("%s %s", doing, record.name)
         try:
             if record.is_kept:
                 with contextlib.suppress(OSError):  # a full disk must not stop a deletion
@@ -71,7 +72,7 @@ def delete_cluster(record: ClusterRecord, timeouts: Timeouts | None = None) -> N
                 if dead.run == record.run:
                     with contextlib.suppress(OSError):  # a folder that stays does no harm here
                         dead.sweep()
-            PROVIDERS[record.provider].delete(record, seconds)
+            provider.delete(record, seconds)
         except Exception as error:
             expected = isinstance(error, HarnessError | OSError)
             raise InfrastructureError(

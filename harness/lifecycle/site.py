@@ -68,12 +68,13 @@ class Site:
         if problems := self.refusals(self._held + clusters):
             raise InputError(problems)
         try:
+            if not self._opened:
+                self._cleanup.enter_context(tracked(self._run_id))
             failed = [check for check in self.provider.checks(clusters) if not check.ok]
             if failed:
                 raise InfrastructureError("\n".join(f"{c.name}: {c.detail}" for c in failed))
             if not self._opened:
                 log.info("programs and images go into %s; nothing else is installed", cache_dir())
-                self._cleanup.enter_context(tracked(self._run_id))
                 self.provider.open(self._cleanup)
                 stack.prepare(self.spec)
                 self._opened = True
@@ -101,7 +102,10 @@ class Site:
         with record.owned():
             self._held += 1
             try:
-                log.info("creating the cluster %s", record.name)
+                doing = (
+                    "borrowing the cluster as" if self.provider.borrows else "creating the cluster"
+                )
+                log.info("%s %s", doing, record.name)
                 yield self.provider.create(record)
                 if self._keep:
                     record.model_copy(update={"unfinished": False}).save()

@@ -19,6 +19,9 @@ class Check:
 
 
 class Provider(ABC):
+    borrows = False
+    """True if its clusters are somebody else's, so that `delete` removes only what was added."""
+
     def __init__(self, spec: ClusterSpec) -> None:
         self.spec = spec
         self.location: dict[str, str] = {}

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import logging
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -30,10 +29,10 @@ _CAPABILITIES: dict[OptIn, Capability] = {
     "install": Capability.INSTALL,
 }
 
-log = logging.getLogger(__name__)
-
 
 class Existing(Provider):
+    borrows = True
+
     @property
     def most_clusters(self) -> int | None:
         return 1 if self._section.may_install else None
@@ -70,7 +69,6 @@ class Existing(Provider):
         found = wait_for("the nodes", lambda: gpu_nodes(api, section.node_selector), deadline)
         if not found:
             raise InfrastructureError(why_none(section.node_selector))
-        log.info("%s is the context %s; it will not be deleted", record.name, section.context)
         image = probe_image(self.spec)
         nodes = [PodNode.of(node, section, record, api, image) for node in found]
         if section.may_install:

@@ -16,15 +16,17 @@ _SECONDS = 10
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 # Verb, resource and API group. Leaving out `delete` would strand the namespace.
 _TO_PROBE = (
-    *((verb, "namespaces", "") for verb in ("create", "list", "delete")),
-    *((verb, "pods", "") for verb in ("create", "list", "delete")),
+    *((verb, "namespaces", "") for verb in ("create", "get", "list", "delete")),
+    *((verb, "pods", "") for verb in ("create", "get", "list", "delete")),
     ("get", "pods/log", ""),
     ("list", "events", ""),
-    ("list", "nodes", ""),
+    *((verb, "nodes", "") for verb in ("get", "list")),
     ("list", "daemonsets", "apps"),
     ("list", "deployments", "apps"),
+    ("list", "clusterpolicies", "nvidia.com"),
     ("list", "runtimeclasses", "node.k8s.io"),
 )
+_TO_RUN_COMMANDS = [("create", "pods/exec", ""), ("get", "serviceaccounts", "")]
 
 
 def checks(section: ExistingSpec, context: Context) -> list[Check]:
@@ -39,7 +41,7 @@ def _look(api: Kube, section: ExistingSpec) -> Iterator[Check]:
     version = (api.get("/version") or {}).get("gitVersion", "of an unknown version")
     yield Check("cluster", True, f"the context {section.context} leads to Kubernetes {version}")
     needed = list(_TO_PROBE)
-    needed += [("create", "pods/exec", "")] * section.allows("node-commands")
+    needed += _TO_RUN_COMMANDS * section.allows("node-commands")
     needed += [("*", "*", "*")] * section.may_install
     if denied := [f"{each[0]} {each[1]}" for each in needed if not _is_allowed(api, *each)]:
         yield Check("access", False, f"its user may not, cluster-wide: {', '.join(denied)}")

@@ -67,6 +67,8 @@ def test_secret_variables_need_no_registering(name, monkeypatch):
         f"proxy http://me:p@{KEY_LINE}@example.com:3128 failed",
         f"https://{KEY_LINE}@example.com/chart",
         f"https://example.com/chart?X-Amz-Signature={KEY_LINE}&a=b",
+        f"kubelogin --oidc-client-secret {KEY_LINE} --verbose",
+        f"env: NGC_API_KEY={KEY_LINE}",
         f"eyJhbGciOiJSUzI1NiJ9.{KEY_LINE}.c2ln",
     ],
 )
@@ -82,10 +84,12 @@ def test_secrets_are_known_by_their_shape(text):
         "ssh://root@example.com",
         "invalid bearer token, or bearer authentication is off",
         "failed to fetch token: unauthorized",
-        "true /usr/bin abc",
+        "true /usr/bin abc nvidia",
+        "login --use-token --verbose",
     ],
 )
 def test_ordinary_text_stays(text, monkeypatch):
+    monkeypatch.setenv("SUDO_PASSWORD", "nvidia")
     for name, value in {"USE_TOKEN": "true", "X_CREDENTIALS": "/usr/bin", "A_PASS": "abc"}.items():
         monkeypatch.setenv(name, value)
     assert redact(text) == text

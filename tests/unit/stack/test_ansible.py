@@ -3,14 +3,17 @@
 import json
 import os
 import signal
+import sys
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
 from harness.core.paths import shipped
 from harness.core.process import run
 from harness.core.waits import Deadline, NotYet, wait_for
+from harness.providers.existing.node import ansible_environment
 from harness.stack.ansible import run_playbook
 from harness.stack.ansible_events import PlaybookError
 
@@ -153,3 +156,28 @@ def test_secrets_reach_no_argument_and_no_log(folder, monkeypatch):
     meanwhile = [file.read_bytes() for file in (folder / "copy").rglob("*") if file.is_file()]
     assert meanwhile
     assert not any(b"planted-inherited" in content for content in meanwhile)
+
+
+def test_the_prefixed_connection_runs_scripts_and_moves_files(folder):
+    (folder / "note.sh").write_text('#!/bin/sh\necho "$THROUGH $1" >"$2"\n')
+    note = str(folder.parent / "note")
+    tasks = [
+        {"ansible.builtin.script": f"note.sh {{{{ text | quote }}}} {note}"},
+        {"ansible.builtin.fetch": {"src": note, "dest": str(folder / "fetched"), "flat": True}},
+    ]
+    (folder / "play.yml").write_text(json.dumps([{"hosts": "gpu_nodes", "tasks": tasks}]))
+    node = {
+        "ansible_connection": "prefixed",
+        "command_prefix": ["env", "THROUGH=the prefix"],
+        "ansible_remote_tmp": str(folder.parent / "node"),
+        "ansible_python_interpreter": Path(sys.executable).name,
+    }
+    run_playbook(
+        folder / "play.yml",
+        gpu_nodes={"node": node},
+        variables={"text": "{{ 1 }} $(false)"},
+        environment=ansible_environment(),
+        deadline=Deadline(120),
+        log=folder / "ansible.log",
+    )
+    assert (folder / "fetched").read_text() == "the prefix {{ 1 }} $(false)\n"
