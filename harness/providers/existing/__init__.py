@@ -21,7 +21,6 @@ from harness.providers.existing.node import PodNode, ansible_environment
 from harness.spec import Values
 from harness.spec.existing import ExistingSpec, OptIn
 from harness.spec.readers import suggest
-from harness.stack import probe_image
 
 _CAPABILITIES: dict[OptIn, Capability] = {
     "privileged-pods": Capability.PRIVILEGED_PODS,
@@ -69,8 +68,7 @@ class Existing(Provider):
         found = wait_for("the nodes", lambda: gpu_nodes(api, section.node_selector), deadline)
         if not found:
             raise InfrastructureError(why_none(section.node_selector))
-        image = probe_image(self.spec)
-        nodes = [PodNode.of(node, section, record, api, image) for node in found]
+        nodes = [PodNode.of(node, self.spec, record, api) for node in found]
         if section.may_install:
             installed.claim(api, record, deadline)
             for node in nodes:

@@ -18,6 +18,7 @@ _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _TO_PROBE = (
     *((verb, "namespaces", "") for verb in ("create", "get", "list", "delete")),
     *((verb, "pods", "") for verb in ("create", "get", "list", "delete")),
+    ("deletecollection", "pods", ""),
     ("get", "pods/log", ""),
     ("list", "events", ""),
     *((verb, "nodes", "") for verb in ("get", "list")),

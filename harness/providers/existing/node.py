@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +15,8 @@ from harness.core.state import ClusterRecord
 from harness.core.waits import Deadline, NotYet, wait_for
 from harness.embedded.programs import program
 from harness.providers.existing import namespaces
-from harness.spec.existing import ExistingSpec
+from harness.spec import ClusterSpec
+from harness.stack import mirror, probe_image
 
 _MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 # The image needs only chroot: the rest comes from the node.
@@ -36,13 +37,14 @@ class PodNode(Node):
     api: Kube
     cluster: str
     image: str
+    pull_secret: str | None = field(repr=False)
     prefix: tuple[str, ...]
     """What runs a program on the node. Empty without the opt-in."""
 
     @classmethod
-    def of(
-        cls, node: Json, section: ExistingSpec, record: ClusterRecord, api: Kube, image: str
-    ) -> Self:
+    def of(cls, node: Json, spec: ClusterSpec, record: ClusterRecord, api: Kube) -> Self:
+        section = spec.existing
+        assert section
         name, prefix = node["metadata"]["name"], list[str]()
         if section.allows("node-commands"):
             prefix = [str(program("kubectl")), f"--kubeconfig={record.kubeconfig}"]
@@ -64,7 +66,8 @@ class PodNode(Node):
             },
             api=api,
             cluster=record.name,
-            image=image,
+            image=probe_image(spec),
+            pull_secret=mirror.pull_secret(spec),
             prefix=tuple(prefix),
         )
 
@@ -89,6 +92,8 @@ class PodNode(Node):
                 namespaces.create_privileged(self.api, namespace, self.cluster)
                 if not self.api.get(f"{namespaces.PATH}/{namespace}/serviceaccounts/default"):
                     raise NotYet("its namespace is not ready for pods")
+                if self.pull_secret:
+                    mirror.create_pull_secret(self.api, namespace, self.pull_secret)
                 self.api.create(pods, self._manifest())
                 raise NotYet("it was only just created")
             state = (pod["status"].get("containerStatuses") or [{}])[0].get("state", {})
@@ -109,6 +114,7 @@ class PodNode(Node):
         spec = {
             "containers": [container],
             "nodeName": self.name,
+            "imagePullSecrets": [{"name": mirror.PULL_SECRET}] if self.pull_secret else [],
             "hostPID": True,
             "hostNetwork": True,
             "tolerations": [{"operator": "Exists"}],
