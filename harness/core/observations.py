@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from harness.core.vocabulary import Ask, Symptom
+from harness.core.vocabulary import Ask, Event, Outcome, Symptom
 
 
 class Pod(BaseModel):
@@ -19,13 +19,22 @@ class Pod(BaseModel):
     nvidia_smi: bool = False
     gpus_listed: int = 0
     error: str | None = None
-    """Why it did not start, or never ran."""
+    """Why it did not start, or never ran. If it started, why its UUIDs could not be checked."""
     attempted: bool = True
     """False if the runtime never got to try it: unscheduled, no image, out of time."""
     device_nodes: list[str] = []
     listed_uuids: list[str] = []
     allocated_uuids: list[str] = []
     nvidia_smi_error: str | None = None
+    resource: str | None = None
+    """The extended resource that it requested, or the DeviceClass of its claim."""
+    node_uuids: list[str] = []
+    """The node's own GPUs and MIG devices, where there was a listing to check against them."""
+    node_readable: bool = True
+    """False where the harness may not run commands on the node."""
+    cuda_passed: bool | None = None
+    """Only for `cuda`, whose pod reports nothing else."""
+    cuda_error: str | None = None
 
 
 class Violation(BaseModel):
@@ -37,6 +46,7 @@ class Violation(BaseModel):
     node: str
     symptom: Symptom
     message: str
+    resource: str | None = None
 
 
 class Change(BaseModel):
@@ -48,14 +58,21 @@ class Change(BaseModel):
     runtime_class: str
     node: str
     change: Literal["lost", "gained"]
+    resource: str | None = None
 
 
 class Survival(BaseModel):
     """What became of a running GPU pod across one event."""
 
-    event: Literal["upgrade", "rollback", "containerd-restart", "daemon-reload"]
+    event: Event
     version: str
     node: str
-    outcome: Literal["kept", "lost", "replaced", "unknown"]
+    outcome: Outcome
     new_pods_blocked_seconds: float | None = None
     """How long new GPU pods could not start. None where no GPU was free to find out."""
+    new_pods_still_blocked: bool = False
+    """They had not recovered when the measurement ended, so that time is a lower bound."""
+    pod: Pod | None = None
+    """What a new process in the pod, or in its replacement, saw afterwards."""
+    reason: str | None = None
+    """Why the outcome is not `kept`."""

@@ -1,9 +1,14 @@
 """The fixed words that scenario files and results share."""
 
 from enum import StrEnum
+from typing import Literal
 
 DEFAULT_RUNTIME_CLASS = "default"
 PROBED_RUNTIME_CLASSES = (DEFAULT_RUNTIME_CLASS, "nvidia", "nvidia-cdi")
+
+Event = Literal["upgrade", "rollback", "containerd-restart", "daemon-reload"]
+"""What a running GPU pod must survive."""
+Outcome = Literal["kept", "lost", "replaced", "unknown"]
 
 
 class Ask(StrEnum):
@@ -14,6 +19,13 @@ class Ask(StrEnum):
     ENV = "env"
     MOUNT = "mount"
     ENV_PRIVILEGED = "env-privileged"
+    CLAIM = "claim"
+    CUDA = "cuda"
+
+
+REQUESTS = (Ask.RESOURCE, Ask.CLAIM)
+"""The ordinary ways. A cell has one of them: `claim` with DRA, otherwise `resource`."""
+PRIVILEGED_ASKS = (Ask.MOUNT, Ask.ENV_PRIVILEGED)
 
 
 class Symptom(StrEnum):
@@ -25,8 +37,10 @@ class Symptom(StrEnum):
     NO_LIBRARY = "no-library"
     NO_NVIDIA_SMI = "no-nvidia-smi"
     NVIDIA_SMI_FAILS = "nvidia-smi-fails"
+    CUDA_FAILS = "cuda-fails"
     LEAK = "leak"
     ROUTE_CHANGED = "route-changed"
+    ACCESS_LOST = "access-lost"
 
 
 class Verdict(StrEnum):

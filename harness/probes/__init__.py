@@ -2,5 +2,6 @@
 
 from harness.probes.judgement import Judgement, judge
 from harness.probes.prober import Prober
+from harness.probes.survivor import Survivor
 
-__all__ = ["Judgement", "Prober", "judge"]
+__all__ = ["Judgement", "Prober", "Survivor", "judge"]

@@ -1,45 +1,92 @@
-"""Which GPUs kubelet gave to a pod. The API does not say, so this asks the node."""
+"""Which GPUs a pod was given, and which its node has. Only for a claim does the API say."""
 
 import json
-from collections.abc import Sequence
 
-from harness.core.cluster import Node
+from harness.core.cluster import Capability, Cluster, Node
 from harness.core.errors import InfrastructureError
+from harness.core.kube import ApiUnavailable, Json
+from harness.core.results import Pod
+from harness.core.vocabulary import Ask
 from harness.core.waits import NotYet
-from harness.probes.manifests import GPU_RESOURCE
+from harness.probes.dra import GROUP, Dra
+from harness.probes.output import UUID
+from harness.probes.troubles import Troubles
 
 CHECKPOINT = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
+_LIST_GPUS = ("nvidia-smi", "-L")
+_IN_THE_OPERATORS_DRIVER = ("chroot", "/run/nvidia/driver")
 _READ_SECONDS = 20
 
 
 class Allocations:
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self._nodes = {node.name: node for node in nodes}
-        self._by_pod: dict[str, list[str]] = {}
+    def __init__(self, cluster: Cluster) -> None:
+        self._api = cluster.api
+        self._nodes = {node.name: node for node in cluster.nodes}
+        self._nodes_readable = Capability.NODE_COMMANDS in cluster.capabilities
+        self._by_pod: dict[tuple[str, str | None], list[str]] = {}
+        self._by_node: dict[str, list[str]] = {}
 
-    def of(self, node: str, pod_uid: str) -> list[str]:
-        """Never empty. One read serves every pod that was running at the time."""
-        if not self._by_pod.get(pod_uid):
-            self._by_pod |= self._read(self._nodes[node])
-        if not self._by_pod.get(pod_uid):
-            raise NotYet(f"{CHECKPOINT} has no GPU for this pod")
-        return self._by_pod[pod_uid]
-
-    @staticmethod
-    def _read(node: Node) -> dict[str, list[str]]:
+    def add_to(self, seen: Pod, pod: Json, troubles: Troubles) -> Pod:
+        """What stays unreadable becomes the pod's `error`."""
+        seen = seen.model_copy(update={"node_readable": self._nodes_readable})
         try:
-            checkpoint = json.loads(node.run(["cat", CHECKPOINT], timeout=_READ_SECONDS).stdout)
-            return {
-                entry["PodUID"]: _uuids(entry["DeviceIDs"])
-                for entry in checkpoint["Data"]["PodDeviceEntries"] or []
-                if entry["ResourceName"] == GPU_RESOURCE
-            }
-        except InfrastructureError as error:
-            raise NotYet(" ".join(str(error).split())) from error
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise NotYet(f"{CHECKPOINT} is not in a known format ({error!r})") from error
+            if seen.ask is Ask.CLAIM:
+                seen.allocated_uuids = self._of_claim(pod)
+            elif self._nodes_readable:
+                seen.allocated_uuids = self._of_request(seen, pod["metadata"]["uid"])
+            if self._nodes_readable and seen.listed_uuids:
+                seen.node_uuids = self._of_node(seen.node)
+        except NotYet as problem:
+            if isinstance(problem, ApiUnavailable) or not troubles.lasts("allocation"):
+                raise
+            seen.error = " ".join(str(problem).split())
+        return seen
+
+    def _of_claim(self, pod: Json) -> list[str]:
+        if not (dra := Dra.of(self._api)):
+            raise NotYet(f"the API server no longer serves {GROUP}")
+        return dra.uuids_of(pod)
+
+    def _of_request(self, seen: Pod, uid: str) -> list[str]:
+        """One read serves every pod that was running at the time."""
+        key = (uid, seen.resource)
+        if not self._by_pod.get(key):
+            self._by_pod |= _read_checkpoint(self._nodes[seen.node])
+        if not self._by_pod.get(key):
+            raise NotYet(f"{CHECKPOINT} has no GPU for this pod")
+        return self._by_pod[key]
+
+    def _of_node(self, name: str) -> list[str]:
+        if name not in self._by_node:
+            self._by_node[name] = _list_gpus(self._nodes[name])
+        return self._by_node[name]
+
+
+def _read_checkpoint(node: Node) -> dict[tuple[str, str | None], list[str]]:
+    try:
+        checkpoint = json.loads(node.run(["cat", CHECKPOINT], timeout=_READ_SECONDS).stdout)
+        return {
+            (entry["PodUID"], entry["ResourceName"]): _uuids(entry["DeviceIDs"])
+            for entry in checkpoint["Data"]["PodDeviceEntries"] or []
+        }
+    except InfrastructureError as error:
+        raise NotYet(str(error)) from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise NotYet(f"{CHECKPOINT} is not in a known format ({error!r})") from error
 
 
 def _uuids(ids_by_numa_node: dict[str, list[str]]) -> list[str]:
-    """A time-sliced GPU is advertised as `UUID::0`, `UUID::1` and so on."""
+    """Replicas are `UUID::0` and so on. DEVICE_ID_STRATEGY changes only what the runtime hears."""
     return sorted({each.partition("::")[0] for ids in ids_by_numa_node.values() for each in ids})
+
+
+def _list_gpus(node: Node) -> list[str]:
+    failures = []
+    for argv in (_LIST_GPUS, (*_IN_THE_OPERATORS_DRIVER, *_LIST_GPUS)):
+        try:
+            if uuids := UUID.findall(node.run(argv, timeout=_READ_SECONDS).stdout):
+                return uuids
+            failures.append(f"`{' '.join(argv)}` lists no GPU")
+        except InfrastructureError as error:
+            failures.append(str(error))
+    raise NotYet(f"the node's own GPUs cannot be listed: {'; '.join(failures)}")

@@ -1,43 +1,47 @@
 """Runs a set of probes, as many at a time as the nodes have room for."""
 
-import logging
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
-from harness.core.cluster import Cluster
-from harness.core.errors import InfrastructureError
-from harness.core.interrupts import uninterrupted
 from harness.core.kube import ApiUnavailable, Json
 from harness.core.results import Pod
-from harness.core.vocabulary import Ask
 from harness.core.waits import Deadline, NotYet, WaitTimeout
 from harness.probes.allocations import Allocations
-from harness.probes.capacity import Capacity
-from harness.probes.manifests import BATCH_LABEL, EVENTS, PODS, pod_manifest
+from harness.probes.manifests import BATCH_LABEL, NODE_ANNOTATION, RESOURCE_ANNOTATION, pod_manifest
+from harness.probes.node_state import NodeState
+from harness.probes.obstacles import has_ended
 from harness.probes.probe import Probe
 from harness.probes.target import Target
-
-log = logging.getLogger(__name__)
+from harness.probes.workspace import Workspace
 
 _MOST_PODS_AT_ONCE = 16
-_CLEAN_UP_SECONDS = 10
+# Beyond that limit if need be, so that pods stuck on one node cannot starve another.
+_PODS_FOR_EVERY_NODE = 4
 # Events matter only for a pod that is stuck, and most batches are nearly over by then.
 _READ_EVENTS_AFTER_SECONDS = 5
 
 
 class Batch:
     def __init__(
-        self, cluster: Cluster, image: str, targets: Sequence[Target], deadline: Deadline
+        self,
+        workspace: Workspace,
+        nodes: Mapping[str, NodeState],
+        targets: Sequence[Target],
+        deadline: Deadline,
     ) -> None:
-        self._cluster = cluster
-        self._image = image
+        self._workspace = workspace
+        self._cluster = workspace.cluster
+        self._nodes = nodes
         self._deadline = deadline
         self._id = secrets.token_hex(4)
-        self._capacity = Capacity(cluster.api)
-        allocations = Allocations(cluster.nodes)
-        self._open = [Probe(target, cluster.api, allocations) for target in targets]
-        self._results: dict[Target, Pod] = {}
+        self._results = {
+            target: target.never_ran(refusal)
+            for target in targets
+            if (refusal := nodes[target.node].refusal(target.resource))
+        }
+        allocations = Allocations(self._cluster)
+        self._open = [Probe(t, workspace, allocations) for t in targets if t not in self._results]
 
     def run(self) -> dict[Target, Pod]:
         try:
@@ -48,14 +52,15 @@ class Batch:
             )
             time_up = f" ({self._deadline.seconds:g} s were up)"
             for probe in self._open:
-                pod = probe.gave_up(probe.last_seen + outage + time_up)
+                pod = probe.target.gave_up(probe.last_seen + outage + time_up)
                 self._results.setdefault(probe.target, pod)
         finally:
-            self._delete_pods()
+            self._workspace.delete_pods(BATCH_LABEL, self._id)
         return self._results
 
     def _poll(self) -> None:
-        pods = {pod["metadata"]["name"]: pod for pod in self._cluster.api.items(PODS)}
+        listed = self._cluster.api.items(self._workspace.pods)
+        pods = {pod["metadata"]["name"]: pod for pod in listed}
         events = cache(self._events)
         for probe in list(self._open):
             if probe.target not in self._results and self._deadline.remaining:
@@ -74,7 +79,7 @@ class Batch:
             # A creation whose answer was lost may still have made the pod.
             if probe.created or probe.name in pods:
                 self._results[probe.target] = probe.observe(pods.get(probe.name), events)
-            elif not probe.paused and self._pods_at_work() < _MOST_PODS_AT_ONCE:
+            elif not probe.paused and self._has_turn(probe.target.node):
                 self._launch(probe, pods)
         except NotYet as seen:
             probe.last_seen = str(seen)
@@ -83,31 +88,28 @@ class Batch:
                 self._cluster.api.get("/version")
 
     def _launch(self, probe: Probe, pods: dict[str, Json]) -> None:
-        target = probe.target
-        if target.ask is Ask.RESOURCE:
-            self._capacity.require_room(target.node, list(pods.values()))
-        manifest = pod_manifest(target, probe.name, self._id, self._image, self._deadline.seconds)
+        target, node = probe.target, self._nodes[probe.target.node]
+        if target.resource and _holders(target, pods.values()) >= node.free(target.resource):
+            raise NotYet(f"other probes hold every free {target.resource} on {target.node}")
+        stay = self._deadline.seconds
+        manifest = pod_manifest(self._workspace, target, node, probe.name, self._id, stay)
         if refused := probe.create(manifest):
             self._results[target] = refused
         else:
             pods[probe.name] = manifest
 
-    def _pods_at_work(self) -> int:
-        return sum(probe.created for probe in self._open)
+    def _has_turn(self, node: str) -> bool:
+        at_work = [probe.target.node for probe in self._open if probe.created]
+        return len(at_work) < _MOST_PODS_AT_ONCE or at_work.count(node) < _PODS_FOR_EVERY_NODE
 
     def _events(self) -> list[Json]:
         early = self._deadline.elapsed < _READ_EVENTS_AFTER_SECONDS
-        return [] if early else self._cluster.api.items(EVENTS)
+        return [] if early else self._workspace.events()
 
-    def _delete_pods(self) -> None:
-        path = f"{PODS}?labelSelector={BATCH_LABEL}%3D{self._id}"
-        try:
-            with uninterrupted():
-                self._cluster.wait_for(
-                    "the probe pods' deletion",
-                    lambda: self._cluster.api.delete(path),
-                    Deadline(_CLEAN_UP_SECONDS),
-                )
-        except InfrastructureError as error:
-            # They end by themselves, and this must not hide a result or an earlier error.
-            log.warning("probe pods may be left behind: %s", error)
+
+def _holders(target: Target, pods: Iterable[Json]) -> int:
+    same = {NODE_ANNOTATION: target.node, RESOURCE_ANNOTATION: target.resource}.items()
+    return sum(
+        same <= pod["metadata"].get("annotations", {}).items() and not has_ended(pod)
+        for pod in pods
+    )

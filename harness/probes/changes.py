@@ -4,25 +4,30 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from harness.core.results import Change, Hop, Pod
-from harness.core.vocabulary import Symptom
+from harness.core.vocabulary import Ask, Symptom
 from harness.probes.contract import Contract
 from harness.probes.findings import Findings
 from harness.probes.target import Target
 from harness.spec import Route
 
 
-def add_route_findings(findings: Findings, contract: Contract, relies_on: Sequence[Route]) -> None:
+def add_route_findings(
+    findings: Findings, contracts: Sequence[Contract], relies_on: Sequence[Route]
+) -> None:
     by_hop = [{Target.of(pod): pod for pod in hop.pods} for hop in findings.hops]
     relied_on = [
-        Target(route.ask, route.runtime_class, node)
+        target
         for route in relies_on
-        for node in findings.nodes
+        for target in findings.targets(route.ask, route.runtime_class, findings.hops)
     ]
     for target in relied_on:
         _doubt_unless_run(findings, target, [pods.get(target) for pods in by_hop])
     for position, (before, after) in enumerate(pairwise(by_hop), start=1):
         for target, pod in (before | after).items():
-            if contract.judges(pod) or not _differ(before.get(target), after.get(target)):
+            judged = all(contracts[at].judges(pod) for at in (position - 1, position))
+            # The contract cannot miss a resource that the node no longer offers.
+            withdrawn = target.ask is Ask.RESOURCE and target not in after
+            if (judged and not withdrawn) or not _differ(before.get(target), after.get(target)):
                 continue
             if target in before or target in relied_on:  # A new class takes nothing from anyone.
                 _add_change(findings, position, target, after.get(target), target in relied_on)
@@ -47,7 +52,7 @@ def _doubt_unless_run(findings: Findings, target: Target, pods: Sequence[Pod | N
 
 
 def _differ(before: Pod | None, after: Pod | None) -> bool:
-    """None stands for a runtime class that does not exist."""
+    """None stands for a runtime class or a resource that does not exist."""
     unknown = any(pod and not pod.attempted for pod in (before, after))
     return not unknown and _works(before) != _works(after)
 
@@ -55,7 +60,9 @@ def _differ(before: Pod | None, after: Pod | None) -> bool:
 def _works(pod: Pod | None) -> bool:
     if pod is None or not pod.started or pod.nvidia_smi_error:
         return False
-    return all((pod.gpu_devices, pod.nvml_library, pod.nvidia_smi, pod.gpus_listed))
+    return pod.cuda_passed or all(
+        (pod.gpu_devices, pod.nvml_library, pod.nvidia_smi, pod.gpus_listed)
+    )
 
 
 def _add_change(
@@ -78,5 +85,5 @@ def _add_change(
 
 def _cause(now: Pod | None) -> str:
     if now is None:
-        return "; the runtime class is gone"
+        return "; its runtime class or resource is gone"
     return "" if now.started else f"; it did not start: {now.error}"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.core.results import Pod
-from harness.core.vocabulary import Ask, Symptom
-from harness.probes.manifests import GPUS_REQUESTED
+from harness.core.vocabulary import REQUESTS, Ask, Symptom
+from harness.probes.target import GPUS_REQUESTED, MIG_RESOURCES
 from harness.releases import Settings
 
 Breach = tuple[Symptom, str]
@@ -16,10 +16,12 @@ Breach = tuple[Symptom, str]
 class Contract:
     settings: Settings
     runtime_classes: Sequence[str]
+    request: Ask
+    """The way to ask that must have been probed."""
 
     def judges(self, pod: Pod) -> bool:
         match pod.ask:
-            case Ask.RESOURCE:
+            case Ask.RESOURCE | Ask.CLAIM | Ask.CUDA:
                 return pod.runtime_class in self.runtime_classes
             case Ask.ENV:
                 return not self.settings.accept_envvar_unprivileged
@@ -30,26 +32,49 @@ class Contract:
     def breach(self, pod: Pod) -> Breach | None:
         if not self.judges(pod) or not pod.attempted:
             return None
+        if pod.ask in REQUESTS:
+            return request_breach(pod)
         if not pod.started:
-            failure = (Symptom.NOT_STARTED, f"did not start: {pod.error}")
-            return failure if self._must_start(pod) else None
-        return _shortfall(pod) if pod.ask is Ask.RESOURCE else _leak(pod)
+            return _not_started(pod) if self._must_start(pod) else None
+        return _failed_sample(pod) if pod.ask is Ask.CUDA else _leak(pod)
 
     def doubt(self, pod: Pod) -> str | None:
         """Why a judged pod proves nothing."""
         if not self.judges(pod):
             return None
-        if not pod.attempted:
-            return f"never ran: {pod.error}"
+        if pod.ask in REQUESTS or not pod.attempted:
+            return request_doubt(pod)
         if not pod.started and not self._must_start(pod):
             return f"did not start, so a leak cannot be ruled out: {pod.error}"
-        if pod.started and pod.ask is Ask.RESOURCE and not pod.allocated_uuids:
-            return f"ran, but its allocation is unknown: {pod.error or 'none was recorded'}"
         return None
 
     def _must_start(self, pod: Pod) -> bool:
-        ordinary = pod.ask in (Ask.RESOURCE, Ask.NOTHING)
+        ordinary = pod.ask in (Ask.NOTHING, Ask.CUDA)
         return ordinary and pod.runtime_class in self.runtime_classes
+
+
+def request_breach(pod: Pod) -> Breach | None:
+    if not pod.attempted:
+        return None
+    return _shortfall(pod) if pod.started else _not_started(pod)
+
+
+def request_doubt(pod: Pod) -> str | None:
+    if not pod.attempted:
+        return f"never ran: {pod.error}"
+    knowable = pod.node_readable or pod.ask is Ask.CLAIM
+    if pod.started and knowable and not pod.allocated_uuids:
+        return f"ran, but its allocation is unknown: {pod.error or 'none was recorded'}"
+    return f"ran, but {pod.error}" if pod.started and pod.error else None
+
+
+def _not_started(pod: Pod) -> Breach:
+    return Symptom.NOT_STARTED, f"did not start: {pod.error}"
+
+
+def _failed_sample(pod: Pod) -> Breach | None:
+    failure = pod.cuda_error or "did not pass"
+    return None if pod.cuda_passed else (Symptom.CUDA_FAILS, f"ran a sample that {failure}")
 
 
 def _shortfall(pod: Pod) -> Breach | None:
@@ -59,18 +84,28 @@ def _shortfall(pod: Pod) -> Breach | None:
         return Symptom.WRONG_DEVICES, f"saw {devices} instead of {allocated}"
     if not pod.nvml_library and not pod.nvidia_smi:
         return Symptom.DEVICE_ONLY, "got its device, but neither the NVML library nor nvidia-smi"
-    listed, given = sorted(pod.listed_uuids), sorted(pod.allocated_uuids)
-    if listed and given and listed != given:
-        return Symptom.WRONG_DEVICES, f"was given {', '.join(given)} but saw {', '.join(listed)}"
-    if pod.gpus_listed > allocated:
-        return Symptom.WRONG_DEVICES, f"saw {pod.gpus_listed} GPUs listed instead of {allocated}"
+    if wrong := _wrong_listing(pod, allocated):
+        return Symptom.WRONG_DEVICES, wrong
     if not pod.nvml_library:
         return Symptom.NO_LIBRARY, "got no NVML library"
     if not pod.nvidia_smi:
         return Symptom.NO_NVIDIA_SMI, "got no nvidia-smi"
-    if pod.nvidia_smi_error or not pod.gpus_listed or (given and not listed):
+    if pod.nvidia_smi_error or not pod.gpus_listed or not pod.listed_uuids:
         failure = pod.nvidia_smi_error or "listed no GPU"
         return Symptom.NVIDIA_SMI_FAILS, f"got an nvidia-smi that {failure}"
+    return None
+
+
+def _wrong_listing(pod: Pod, allocated: int) -> str | None:
+    listed, given = sorted(pod.listed_uuids), sorted(pod.allocated_uuids)
+    if listed and given and listed != given:
+        return f"was given {', '.join(given)} but saw {', '.join(listed)}"
+    if (count := max(pod.gpus_listed, len(listed))) > allocated:
+        return f"saw {count} GPUs listed instead of {allocated}"
+    if pod.node_uuids and (foreign := [each for each in listed if each not in pod.node_uuids]):
+        return f"saw {', '.join(foreign)}, which its node does not have"
+    if listed and (pod.resource or "").startswith(MIG_RESOURCES) and listed[0][:4] != "MIG-":
+        return f"saw {listed[0]}, but no MIG device in it"
     return None
 
 

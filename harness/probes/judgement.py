@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.core.results import Change, Hop, Violation
-from harness.core.vocabulary import Ask, Verdict
+from harness.core.results import Change, Hop, Survival, Violation
+from harness.core.vocabulary import Verdict
 from harness.probes.changes import add_route_findings, dead_route_notes
 from harness.probes.contract import Contract
-from harness.probes.findings import Findings, add_contract_findings
+from harness.probes.coverage import coverage_notes
+from harness.probes.findings import Findings, Place, add_contract_findings
 from harness.probes.known_issues import compare
+from harness.probes.survival_findings import SurvivalFindings
+from harness.probes.target import request_ask
 from harness.releases import Settings
 from harness.spec import Axes, Scenario
 
@@ -28,21 +31,32 @@ class Judgement:
 def judge(
     axes: Axes,
     scenario: Scenario,
-    settings: Settings,
+    settings: Settings | Sequence[Settings],
     runtime_classes: Sequence[str],
     hops: Sequence[Hop],
+    survival: Sequence[Survival] = (),
 ) -> Judgement:
-    """`hops` follow `axes.operator` from its first version, and include the last."""
-    contract = Contract(settings, runtime_classes)
-    findings = Findings(hops)
-    add_contract_findings(findings, contract)
-    add_route_findings(findings, contract, scenario.relies_on)
+    """`hops`, and `settings` if there are several, follow `axes.steps` from the first."""
+    by_hop = [settings] * len(hops) if isinstance(settings, Settings) else settings
+    contracts = [
+        Contract(by_hop[position], runtime_classes, request_ask(bool(axes.steps[position].dra)))
+        for position in range(len(hops))
+    ]
+    findings, survivors = Findings(hops, axes.steps), SurvivalFindings(survival)
+    add_contract_findings(findings, contracts)
+    add_route_findings(findings, contracts, scenario.relies_on)
     issues = [issue for issue in scenario.known_issues if issue.applies_to(axes)]
-    comparison = compare(findings, issues, axes)
-    doubts = [*_gaps(axes, contract, hops), *findings.unproven.values(), *comparison.unseen]
+    comparisons = (compare(findings, issues, axes), survivors.compare(issues))
+    differences = [sentence for each in comparisons for sentence in each.differences]
+    doubts = [
+        *_gaps(axes, contracts, hops),
+        *_one_a_node_first(findings.unproven),
+        *survivors.doubts(axes, findings.nodes),
+        *(sentence for each in comparisons for sentence in each.unseen),
+    ]
 
-    if comparison.differences:
-        verdict, reason = Verdict.FAILED, _summarize(comparison.differences)
+    if differences:
+        verdict, reason = Verdict.FAILED, _summarize(differences)
     elif doubts:
         verdict, reason = Verdict.ERROR, _summarize(doubts)
     elif issues:
@@ -50,21 +64,27 @@ def judge(
         verdict, reason = Verdict.KNOWN_ISSUE, f"Broke as expected: {'; '.join(names)}."
     else:
         verdict, reason = Verdict.PASSED, None
-    violations = list(findings.violations.values())
-    notes = dead_route_notes(hops, scenario.relies_on)
+    violations = [*findings.violations.values(), *survivors.violations.values()]
+    notes = [*dead_route_notes(hops, scenario.relies_on), *survivors.notes(), *coverage_notes(hops)]
     return Judgement(verdict, reason, violations, findings.changes, notes)
 
 
-def _gaps(axes: Axes, contract: Contract, hops: Sequence[Hop]) -> list[str]:
+def _gaps(axes: Axes, contracts: Sequence[Contract], hops: Sequence[Hop]) -> list[str]:
     unjudged = [
         hop.version
-        for hop in hops
-        if not any(pod.ask is Ask.RESOURCE and contract.judges(pod) for pod in hop.pods)
+        for hop, contract in zip(hops, contracts, strict=True)
+        if not any(pod.ask is contract.request and contract.judges(pod) for pod in hop.pods)
     ]
     return [
         f"On {version}, no pod that requested a GPU was judged."
-        for version in (*unjudged, *axes.operator[len(hops) :])
+        for version in (*unjudged, *(step.operator for step in axes.steps[len(hops) :]))
     ]
+
+
+def _one_a_node_first(unproven: dict[Place, str]) -> list[str]:
+    """A reason has room for few sentences, and should name as many nodes as it can."""
+    firsts = {target.node: (position, target) for position, target in reversed(unproven)}.values()
+    return [unproven[place] for place in sorted(unproven, key=lambda place: place not in firsts)]
 
 
 def _summarize(sentences: list[str]) -> str:

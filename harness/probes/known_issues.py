@@ -1,12 +1,11 @@
 """Holds a cell's violations against the breaks that its scenario expects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.core.results import Violation
 from harness.core.vocabulary import Symptom
 from harness.probes.findings import Findings, Place
-from harness.probes.target import Target
 from harness.spec import Axes, Break, KnownIssue
 
 
@@ -17,52 +16,56 @@ class Comparison:
     unseen: list[str] = field(default_factory=list)
     """Expected breaks whose pods proved nothing either way."""
 
+    def add_unexpected(self, violations: Iterable[Violation], issues: Sequence[KnownIssue]) -> None:
+        prefix = "Not in any known issue: " if issues else ""
+        self.differences[:0] = [prefix + violation.message for violation in violations]
+
 
 def compare(findings: Findings, issues: Sequence[KnownIssue], axes: Axes) -> Comparison:
     comparison = Comparison()
     expected: set[Place] = set()
     for issue in issues:
         for each in issue.breaks:
-            how = f'({each.symptom}, known issue "{issue.name}")'
-            if each.version_on(axes) not in axes.operator:
+            how = how_expected(each, issue)
+            if each.version_on(axes) not in (step.operator for step in axes.steps):
                 comparison.differences.append(
                     f"{each.at} was expected to break {how}, but is not on this cell's path."
                 )
-            for place in _places(each, findings, axes):
+            for place in () if each.after else _places(each, findings):
                 expected.add(place)
                 if violation := findings.violations.get(place):
-                    if difference := _difference(violation, each, issue.name):
-                        comparison.differences.append(difference)
+                    comparison.differences += difference(violation, each, issue)
                 elif _hidden(place, each, findings):
                     what = f"was expected to break {how}, but that could not be seen"
                     comparison.unseen.append(findings.sentence(place, what))
                 else:
                     what = f"was expected to break but did not {how}"
                     comparison.differences.append(findings.sentence(place, what))
-    prefix = "Not in any known issue: " if issues else ""
-    comparison.differences[:0] = [
-        prefix + violation.message
-        for place, violation in findings.violations.items()
-        if place not in expected
-    ]
+    unexpected = (each for place, each in findings.violations.items() if place not in expected)
+    comparison.add_unexpected(unexpected, issues)
     return comparison
 
 
-def _places(expected: Break, findings: Findings, axes: Axes) -> Iterator[Place]:
-    for position, version in enumerate(axes.operator[: len(findings.hops)]):
-        if version == expected.at if expected.at else position == len(axes.operator) - 1:
-            for node in findings.nodes:
-                yield position, Target(expected.ask, expected.runtime_class, node)
+def how_expected(expected: Break, issue: KnownIssue) -> str:
+    return f'({expected.symptom}, known issue "{issue.name}")'
 
 
-def _difference(violation: Violation, expected: Break, issue: str) -> str | None:
+def difference(violation: Violation, expected: Break, issue: KnownIssue) -> list[str]:
     if violation.symptom is not expected.symptom:
         wanted = f"{expected.symptom}, not {violation.symptom}"
     elif expected.error and expected.error not in violation.message:
         wanted = f"an error that contains {expected.error!r}"
     else:
-        return None
-    return f'{violation.message} Known issue "{issue}" expects {wanted}.'
+        return []
+    return [f'{violation.message} Known issue "{issue.name}" expects {wanted}.']
+
+
+def _places(expected: Break, findings: Findings) -> Iterator[Place]:
+    last = len(findings.steps) - 1
+    for position, (hop, step) in enumerate(zip(findings.hops, findings.steps, strict=False)):
+        if step.operator == expected.at if expected.at else position == last:
+            for target in findings.targets(expected.ask, expected.runtime_class, [hop]):
+                yield position, target
 
 
 def _hidden(place: Place, expected: Break, findings: Findings) -> bool:

@@ -1,73 +1,88 @@
-"""The objects that the probes create."""
+"""The pods that the probes create."""
 
 import math
 from pathlib import Path
 
 from harness.core.kube import Json
-from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, Ask
-from harness.probes.target import Target
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, REQUESTS, Ask
+from harness.probes.dra import CLAIM_TEMPLATE
+from harness.probes.node_state import NodeState
+from harness.probes.target import DEVICE_CLASS, GPUS_REQUESTED, Target
+from harness.probes.workspace import PULL_SECRET, Workspace
 
-NAMESPACE = "gpu-harness-probes"
-PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
-EVENTS = f"/api/v1/namespaces/{NAMESPACE}/events"
-GPU_RESOURCE = "nvidia.com/gpu"
-GPUS_REQUESTED = 1
 BATCH_LABEL = "gpu-harness/batch"
 NODE_ANNOTATION = "gpu-harness/node"
+RESOURCE_ANNOTATION = "gpu-harness/resource"
 SCRIPT = Path(__file__).with_name("probe.sh")
 
-
-def namespace_manifest() -> Json:
-    # The `mount` and `env-privileged` probes are refused at any stricter level.
-    labels = {
-        f"pod-security.kubernetes.io/{mode}": "privileged" for mode in ("enforce", "audit", "warn")
-    }
-    return {
-        "apiVersion": "v1",
-        "kind": "Namespace",
-        "metadata": {"name": NAMESPACE, "labels": labels},
-    }
+_NOBODY = 65534
+_RESTRICTED = {
+    "runAsNonRoot": True,
+    "runAsUser": _NOBODY,
+    "runAsGroup": _NOBODY,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
 
 
-def pod_manifest(target: Target, name: str, batch: str, image: str, timeout: float) -> Json:
+def pod_manifest(
+    workspace: Workspace, target: Target, node: NodeState, name: str, batch: str, stay: float
+) -> Json:
     # kubelet forgets a finished pod's allocation. The limit frees the GPU if the harness dies.
-    stay_seconds = math.ceil(timeout) if target.ask is Ask.RESOURCE else 0
-    # Kubernetes expands $(NAME) in a command, and turns $$ into $.
-    script = SCRIPT.read_text(encoding="utf-8").replace("$", "$$")
-    container: Json = {
-        "name": "probe",
-        "image": image,
-        "imagePullPolicy": "IfNotPresent",
-        "command": ["sh", "-c", script, "probe", str(stay_seconds)],
+    stay_seconds = math.ceil(stay) if target.ask in REQUESTS else 0
+    command = ["sh", "-c", script_argument(SCRIPT), "probe", str(stay_seconds)]
+    program: Json = {"image": workspace.image, "command": command}
+    if target.ask is Ask.CUDA:
+        program = {"image": workspace.cuda_image}
+    # A driver upgrade refuses to evict a GPU pod that names no controller.
+    owner = {"apiVersion": "v1", "kind": "Namespace", "name": workspace.name, "uid": workspace.uid}
+    metadata = {
+        "name": name,
+        "labels": {BATCH_LABEL: batch},
+        "annotations": {NODE_ANNOTATION: target.node, RESOURCE_ANNOTATION: target.resource or ""},
+        "ownerReferences": [owner | {"controller": True}],
     }
+    spec = pod_spec(workspace, target, node, program) | {"restartPolicy": "Never"}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def pod_spec(workspace: Workspace, target: Target, node: NodeState, program: Json) -> Json:
+    container: Json = {"name": "probe", "imagePullPolicy": "IfNotPresent", **program}
     spec: Json = {
         "containers": [container],
-        "restartPolicy": "Never",
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "terminationGracePeriodSeconds": 1,
         "affinity": _affinity_to(target.node),
-        "tolerations": [{"operator": "Exists"}],
+        "tolerations": node.tolerations,
     }
     if target.runtime_class != DEFAULT_RUNTIME_CLASS:
         spec["runtimeClassName"] = target.runtime_class
-    _add_request(target.ask, spec, container)
-    metadata = {
-        "name": name,
-        "labels": {BATCH_LABEL: batch},
-        "annotations": {NODE_ANNOTATION: target.node},
-    }
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+    if workspace.pull_secret:
+        spec["imagePullSecrets"] = [{"name": PULL_SECRET}]
+    if not workspace.privileged:
+        container["securityContext"] = _RESTRICTED
+    _add_request(target, spec, container)
+    return spec
 
 
-def _add_request(ask: Ask, spec: Json, container: Json) -> None:
-    if ask is Ask.RESOURCE:
-        container["resources"] = {"limits": {GPU_RESOURCE: str(GPUS_REQUESTED)}}
-    if ask in (Ask.ENV, Ask.ENV_PRIVILEGED):
+def script_argument(script: Path) -> str:
+    """Kubernetes expands $(NAME) in a command, and turns $$ into $."""
+    return script.read_text(encoding="utf-8").replace("$", "$$")
+
+
+def _add_request(target: Target, spec: Json, container: Json) -> None:
+    if target.resource == DEVICE_CLASS:
+        spec["resourceClaims"] = [{"name": "gpu", "resourceClaimTemplateName": CLAIM_TEMPLATE}]
+        container["resources"] = {"claims": [{"name": "gpu"}]}
+    elif target.resource:
+        container["resources"] = {"limits": {target.resource: str(GPUS_REQUESTED)}}
+    if target.ask in (Ask.ENV, Ask.ENV_PRIVILEGED):
         container["env"] = [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}]
-    if ask is Ask.ENV_PRIVILEGED:
+    if target.ask is Ask.ENV_PRIVILEGED:
         container["securityContext"] = {"privileged": True}
-    if ask is Ask.MOUNT:
+    if target.ask is Ask.MOUNT:
         spec["volumes"] = [{"name": "request", "hostPath": {"path": "/dev/null"}}]
         container["volumeMounts"] = [
             {"name": "request", "mountPath": "/var/run/nvidia-container-devices/all"}

@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import Self
 
 from harness.core.kube import Json
 
 _SOCKET_REFUSAL = re.compile(r"code = Unavailable|dial unix .*(connection refused|no such file)")
 _SANDBOX_IMAGE = re.compile(r"failed to (get sandbox|pull) image")
+_SET_UP_FAILURES = ("FailedCreatePodSandBox", "FailedPrepareDynamicResources")
 _PAST_THE_SANDBOX = ("Pulling", "Pulled", "Created", "Started")
 
 
@@ -28,6 +30,11 @@ class Obstacle:
     at_once: bool = False
     """Otherwise it counts only if it lasts."""
     needs_new_pod: bool = False
+    unschedulable: bool = False
+    """The scheduler has tried, and found no room."""
+
+    def if_lasting(self) -> Self:
+        return replace(self, at_once=False)
 
 
 def obstacle_of(pod: Json, events: Callable[[], list[Json]]) -> Obstacle | None:
@@ -39,8 +46,15 @@ def obstacle_of(pod: Json, events: Callable[[], list[Json]]) -> Obstacle | None:
 
 
 def container_state(pod: Json) -> Json:
+    """Between a survivor's restarts, how its last try ended."""
     statuses = pod.get("status", {}).get("containerStatuses", [])
-    return next((dict(each["state"]) for each in statuses if each["name"] == "probe"), {})
+    status: Json = next((each for each in statuses if each["name"] == "probe"), {"state": {}})
+    backing_off = status["state"].get("waiting", {}).get("reason") == "CrashLoopBackOff"
+    return dict(status.get("lastState", {}) if backing_off else status["state"])
+
+
+def has_ended(pod: Json) -> bool:
+    return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
 
 
 def _read(pod: Json, events: Callable[[], list[Json]]) -> Obstacle | None:
@@ -55,7 +69,9 @@ def _read(pod: Json, events: Callable[[], list[Json]]) -> Obstacle | None:
     if not pod["spec"].get("nodeName"):
         conditions = [each for each in status.get("conditions", []) if each["status"] == "False"]
         why = "".join(f" ({_describe(each)})" for each in conditions)
-        return Obstacle(f"the pod is not scheduled{why}", Means.WAIT)
+        return Obstacle(
+            f"the pod is not scheduled{why}", Means.WAIT, unschedulable=bool(conditions)
+        )
     waiting = state.get("waiting", {})
     match waiting.get("reason"):
         case "CreateContainerError" | "RunContainerError":
@@ -78,7 +94,7 @@ def _rejection(status: Json) -> Obstacle:
 
 def _sandbox_failure(pod: Json, events: list[Json]) -> Obstacle | None:
     own = [each for each in events if each["involvedObject"].get("uid") == pod["metadata"]["uid"]]
-    failures = [each for each in own if each.get("reason") == "FailedCreatePodSandBox"]
+    failures = [each for each in own if each.get("reason") in _SET_UP_FAILURES]
     if not failures or any(each.get("reason") in _PAST_THE_SANDBOX for each in own):
         return None
     text = _describe(max(failures, key=lambda each: each.get("lastTimestamp") or ""))

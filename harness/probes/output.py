@@ -7,8 +7,9 @@ from harness.probes.target import Target
 
 _FACT = re.compile(r"probe: (\S+) ?(.*)")
 _GPU = re.compile(r"GPU \d+: ")
-_UUID = re.compile(r"\(UUID: ([^)\s]+)\)")
+UUID = re.compile(r"\(UUID: ([^)\s]+)\)")
 _KILLED = 137
+_PASS_LINE = "Test PASSED"
 
 
 def read_output(target: Target, log: str) -> Pod | None:
@@ -36,10 +37,19 @@ def read_output(target: Target, log: str) -> Pod | None:
     )
 
 
+def read_cuda_output(target: Target, status: int, log: str) -> Pod:
+    """For NVIDIA's vectorAdd sample, or any program that ends as it does."""
+    lines = [line.strip() for line in log.splitlines() if line.strip()]
+    error = _failure(status, lines[-3:])
+    if not error and _PASS_LINE not in lines:
+        error = f"exited with status 0, but did not print {_PASS_LINE!r}"
+    return Pod(**target._asdict(), started=True, cuda_passed=not error, cuda_error=error)
+
+
 def _listed_uuids(listing: list[str]) -> list[str]:
     uuids: list[str] = []
     for line in listing:
-        if found := _UUID.search(line):
+        if found := UUID.search(line):
             # kubelet allocates a MIG device, not the GPU that it is listed under.
             if line.startswith("MIG ") and uuids and uuids[-1].startswith("GPU-"):
                 uuids.pop()

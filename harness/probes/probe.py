@@ -3,17 +3,17 @@
 import secrets
 from collections.abc import Callable
 
-from harness.core.kube import ApiRefusal, Json, Kube
+from harness.core.kube import ApiRefusal, Json
 from harness.core.results import Pod
-from harness.core.vocabulary import Ask
+from harness.core.vocabulary import REQUESTS, Ask
 from harness.core.waits import Deadline, NotYet
 from harness.probes.allocations import Allocations
-from harness.probes.manifests import PODS
-from harness.probes.obstacles import Means, Obstacle, container_state, obstacle_of
-from harness.probes.output import read_output
+from harness.probes.obstacles import Obstacle, container_state, obstacle_of
+from harness.probes.output import read_cuda_output, read_output
 from harness.probes.target import Target
+from harness.probes.troubles import Troubles
+from harness.probes.workspace import Workspace
 
-_LASTING_SECONDS = 15
 _RECREATE_AFTER_SECONDS = 1
 # Refusals that a namespace gives while it is being set up or deleted.
 _PASSING_REFUSALS = ("service account", "serviceaccount", "being terminated")
@@ -22,14 +22,15 @@ _PASSING_REFUSALS = ("service account", "serviceaccount", "being terminated")
 class Probe:
     """Its steps return a result, or raise NotYet to say what they saw instead."""
 
-    def __init__(self, target: Target, api: Kube, allocations: Allocations) -> None:
+    def __init__(self, target: Target, workspace: Workspace, allocations: Allocations) -> None:
         self.target = target
         self.name = self._new_name()
         self.created = False
         self.last_seen = "its turn had not come"
-        self._api = api
+        self._workspace = workspace
+        self._api = workspace.cluster.api
         self._allocations = allocations
-        self._troubles: dict[Means | str, Deadline] = {}
+        self._troubles = Troubles()
         self._pause = Deadline(0)
 
     @property
@@ -38,7 +39,7 @@ class Probe:
 
     def create(self, manifest: Json) -> Pod | None:
         try:
-            self._api.create(PODS, manifest)
+            self._api.create(self._workspace.pods, manifest)
         except ApiRefusal as refusal:
             if any(words in refusal.reason for words in _PASSING_REFUSALS):
                 raise NotYet(refusal.reason) from refusal
@@ -48,58 +49,42 @@ class Probe:
 
     def observe(self, pod: Json | None, events: Callable[[], list[Json]]) -> Pod:
         if pod is None or "deletionTimestamp" in pod["metadata"]:
-            return self.gave_up("something else deleted the pod")
+            return self.target.gave_up("something else deleted the pod")
         self.created = True
         if obstacle := obstacle_of(pod, events):
             return self._face(obstacle)
-        seen = self._read_log(pod)
-        return self._with_allocation(seen, pod) if self.target.ask is Ask.RESOURCE else seen
+        ended = container_state(pod).get("terminated")
+        if self.target.ask is Ask.CUDA:
+            return self._read_sample(ended)
+        log = self._workspace.log_of(self.name)
+        if seen := read_output(self.target, log):
+            requested = self.target.ask in REQUESTS
+            return self._allocations.add_to(seen, pod, self._troubles) if requested else seen
+        problem = f"its log is incomplete, and ends {log[-200:]!r}"
+        if ended and self._troubles.lasts("log"):
+            return self.target.gave_up(f"it exited with status {ended.get('exitCode')}; {problem}")
+        raise NotYet(problem)
 
     def delete(self) -> None:
-        self._api.delete(f"{PODS}/{self.name}")
-
-    def gave_up(self, last_seen: str) -> Pod:
-        return self.target.never_ran(
-            f"gave up waiting for the pod to run and report; last saw: {last_seen}"
-        )
+        self._api.delete(f"{self._workspace.pods}/{self.name}")
 
     def _face(self, obstacle: Obstacle) -> Pod:
-        if obstacle.means is Means.OUTAGE:
-            self._troubles.clear()
-        elif obstacle.means is not Means.WAIT and (obstacle.at_once or self._lasts(obstacle.means)):
-            if obstacle.means is Means.NOT_STARTED:
-                return self.target.not_started(obstacle.text)
-            return self.gave_up(obstacle.text)
+        if result := self._troubles.result_of(obstacle, self.target):
+            return result
         if obstacle.needs_new_pod:
             failed, self.name, self.created = self.name, self._new_name(), False
             self._pause = Deadline(_RECREATE_AFTER_SECONDS)
-            self._api.delete(f"{PODS}/{failed}")
+            self._api.delete(f"{self._workspace.pods}/{failed}")
         raise NotYet(obstacle.text)
 
-    def _read_log(self, pod: Json) -> Pod:
-        try:
-            log = self._api.text(f"{PODS}/{self.name}/log?container=probe")
-        except ApiRefusal as refusal:
-            raise NotYet(f"its log cannot be read: {refusal.reason}") from refusal
-        if seen := read_output(self.target, log):
-            return seen
-        problem = f"its log is incomplete, and ends {log[-200:]!r}"
-        if (ended := container_state(pod).get("terminated")) and self._lasts("log"):
-            return self.gave_up(f"it exited with status {ended.get('exitCode')}; {problem}")
-        raise NotYet(problem)
-
-    def _with_allocation(self, seen: Pod, pod: Json) -> Pod:
-        try:
-            uuids = self._allocations.of(self.target.node, pod["metadata"]["uid"])
-        except NotYet as problem:
-            if not self._lasts("allocation"):
-                raise
-            return seen.model_copy(update={"error": str(problem)})
-        return seen.model_copy(update={"allocated_uuids": uuids})
-
-    def _lasts(self, trouble: Means | str) -> bool:
-        """Timed from its first sighting, even if that was in an earlier pod."""
-        return not self._troubles.setdefault(trouble, Deadline(_LASTING_SECONDS)).remaining
+    def _read_sample(self, ended: Json | None) -> Pod:
+        if not ended:
+            raise NotYet("the CUDA sample is still running")
+        status = ended["exitCode"]
+        seen = read_cuda_output(self.target, status, self._workspace.log_of(self.name))
+        if status == 0 and not seen.cuda_passed and not self._troubles.lasts("log"):
+            raise NotYet("its log has no pass line yet")
+        return seen
 
     def _new_name(self) -> str:
         return f"{self.target.ask}-{self.target.runtime_class}-{secrets.token_hex(4)}"

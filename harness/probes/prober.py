@@ -1,84 +1,111 @@
 """Starts real pods on the GPU nodes, and records what each of them sees."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 from harness.core.cluster import Cluster, Node
 from harness.core.errors import InfrastructureError
 from harness.core.results import Pod
-from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, PROBED_RUNTIME_CLASSES, Ask
-from harness.core.waits import Deadline, NotYet
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, REQUESTS, Ask
+from harness.core.waits import Deadline
 from harness.probes.batch import Batch
-from harness.probes.manifests import NAMESPACE, namespace_manifest
-from harness.probes.target import Target
+from harness.probes.node_state import NodeState
+from harness.probes.selection import all_targets, no_class, why_impossible
+from harness.probes.survey import survey
+from harness.probes.survivor import Survivor
+from harness.probes.target import DEVICE_CLASS, GPUS_REQUESTED, Target, request_ask
+from harness.probes.workspace import Workspace
 
 
 class Prober:
-    def __init__(self, cluster: Cluster, image: str, timeout: float) -> None:
-        """`timeout` is for one call, however many pods it starts."""
+    def __init__(
+        self,
+        cluster: Cluster,
+        image: str,
+        timeout: float,
+        cuda_image: str | None = None,
+        pull_secret: str | None = None,
+    ) -> None:
+        """`timeout` is for one call, however many pods. `pull_secret` is a Docker config.json."""
         self._cluster = cluster
-        self._image = image
+        self._workspace = Workspace(cluster, image, cuda_image, pull_secret)
         self._timeout = timeout
 
-    def run_all(self, required_classes: Sequence[str]) -> list[Pod]:
+    def run_all(self, required_classes: Sequence[str], *, claims: bool = False) -> list[Pod]:
         """Every way to ask, under every probed class that exists, on every GPU node."""
         deadline = Deadline(self._timeout)
-        nodes = self._gpu_nodes()
-        existing = self._prepare(deadline)
-        targets = [
-            Target(ask, runtime_class, node)
-            for ask in Ask
-            for runtime_class in dict.fromkeys([*PROBED_RUNTIME_CLASSES, *required_classes])
-            if runtime_class in existing
-            or (ask is Ask.RESOURCE and runtime_class in required_classes)
-            for node in nodes
-        ]
+        existing, nodes = self._prepare(deadline, claims)
+        targets = all_targets(self._workspace, nodes, existing, required_classes, claims)
         possible = [target for target in targets if target.runtime_class in existing]
-        results = Batch(self._cluster, self._image, possible, deadline).run()
-        return [results.get(each) or each.not_started(_no_class(each)) for each in targets]
+        results = Batch(self._workspace, nodes, possible, deadline).run()
+        return [results.get(each) or each.not_started(no_class(each)) for each in targets]
 
     def __call__(
         self,
         ask: Ask | str = "resource",
         runtime_class: str = DEFAULT_RUNTIME_CLASS,
         node: Node | str | None = None,
+        *,
+        resource: str | None = None,
     ) -> Pod:
         """One pod. Raises if it never ran, so that no assertion passes on an empty result."""
         if ask not in tuple(Ask):
             raise ValueError(f"{ask!r} is not a way to ask; use one of: {', '.join(Ask)}")
-        nodes = self._gpu_nodes()
-        name = node.name if isinstance(node, Node) else node or nodes[0]
+        ask = Ask(ask)
+        name = node.name if isinstance(node, Node) else node or self._gpu_nodes()[0]
         if name not in (known := [each.name for each in self._cluster.nodes]):
             raise ValueError(f"there is no node {name!r}; use one of: {', '.join(known)}")
-        target = Target(Ask(ask), runtime_class, name)
+        if reason := why_impossible(self._workspace, ask, resource):
+            raise ValueError(reason)
         deadline = Deadline(self._timeout)
-        if runtime_class not in self._prepare(deadline):
-            raise InfrastructureError(f"{target} never ran: {_no_class(target)}")
-        pod = Batch(self._cluster, self._image, [target], deadline).run()[target]
+        claims, requests = (
+            ask is Ask.CLAIM or resource == DEVICE_CLASS,
+            ask in (*REQUESTS, Ask.CUDA),
+        )
+        existing = self._workspace.open(deadline, claims=claims)
+        nodes = survey(self._workspace, [name], deadline, claims=claims, needs_gpus=requests)
+        resource = (resource or nodes[name].roomiest) if requests else None
+        target = Target(ask, runtime_class, name, resource)
+        if runtime_class not in existing:
+            raise InfrastructureError(f"{target} never ran: {no_class(target)}")
+        pod = Batch(self._workspace, nodes, [target], deadline).run()[target]
         if not pod.attempted:
             raise InfrastructureError(f"{target} never ran: {pod.error}")
         if pod.started and pod.error:
             raise InfrastructureError(f"the allocation of {target} is unknown: {pod.error}")
         return pod
 
+    @contextlib.contextmanager
+    def survivor(
+        self, runtime_class: str = DEFAULT_RUNTIME_CLASS, claims: bool = False
+    ) -> Iterator[Survivor]:
+        """Keeps a GPU pod running on every GPU node until the block ends."""
+        existing, nodes = self._prepare(Deadline(self._timeout), claims)
+        targets = [
+            Target(request_ask(claims), runtime_class, name, node.roomiest)
+            for name, node in nodes.items()
+        ]
+        survivor = Survivor(self._workspace, nodes, targets, self._timeout)
+        with contextlib.closing(survivor):
+            survivor.start(existing)
+            yield survivor
+
+    def has_spare_gpus(self, *, claims: bool = False) -> bool:
+        """Whether every GPU node can take probes beside a survivor."""
+        deadline = Deadline(self._timeout)
+        nodes = survey(self._workspace, self._gpu_nodes(), deadline, claims=claims)
+        return all(node.free(node.roomiest) > GPUS_REQUESTED for node in nodes.values())
+
+    def close(self) -> None:
+        """Deletes the namespace, and whatever is left in it. Safe to repeat."""
+        self._workspace.close()
+
     def _gpu_nodes(self) -> list[str]:
         if not self._cluster.gpu_nodes:
             raise InfrastructureError(f"cluster {self._cluster.name} has no GPU node to probe")
         return [node.name for node in self._cluster.gpu_nodes]
 
-    def _prepare(self, deadline: Deadline) -> set[str]:
-        """Makes the namespace, and returns the runtime classes that pods can name."""
-        api = self._cluster.api
-
-        def look() -> set[str]:
-            api.create("/api/v1/namespaces", namespace_manifest())
-            namespace = api.get(f"/api/v1/namespaces/{NAMESPACE}")
-            if not namespace or "deletionTimestamp" in namespace["metadata"]:
-                raise NotYet("an earlier one is still being deleted")
-            classes = api.items("/apis/node.k8s.io/v1/runtimeclasses")
-            return {DEFAULT_RUNTIME_CLASS, *(each["metadata"]["name"] for each in classes)}
-
-        return self._cluster.wait_for(f"the namespace {NAMESPACE}", look, deadline)
-
-
-def _no_class(target: Target) -> str:
-    return f'RuntimeClass "{target.runtime_class}" does not exist'
+    def _prepare(self, deadline: Deadline, claims: bool) -> tuple[set[str], dict[str, NodeState]]:
+        names = self._gpu_nodes()
+        existing = self._workspace.open(deadline, claims=claims)
+        return existing, survey(self._workspace, names, deadline, claims=claims)

@@ -1,11 +1,12 @@
 """Failures that a scenario expects, stated exactly enough that any other still fails."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from pydantic import Field
 
 from harness.core.errors import Problem
-from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, Ask, Symptom
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, REQUESTS, Ask, Event, Symptom
 from harness.spec import readers
 from harness.spec.axes import Axes
 from harness.spec.matrix import CellIndex, Choices, matches
@@ -13,6 +14,8 @@ from harness.spec.matrix_fields import AxisReaders, stray_values
 from harness.spec.routes import ROUTE_FIELDS
 from harness.spec.tree import Model, Node
 from harness.spec.versions import version_reader
+
+_ASKS_BY_SYMPTOM = {Symptom.ACCESS_LOST: REQUESTS, Symptom.CUDA_FAILS: (Ask.CUDA,)}
 
 
 class Break(Model):
@@ -23,9 +26,11 @@ class Break(Model):
     symptom: Symptom
     at: str | None = None
     error: str | None = None
+    after: Event | None = None
+    """Only for `access-lost`."""
 
     def version_on(self, axes: Axes) -> str:
-        return self.at or axes.operator[-1]
+        return self.at or axes.steps[-1].operator
 
 
 class KnownIssue(Model):
@@ -49,6 +54,7 @@ def read_known_issue(
             "symptom": readers.one_of("a symptom", tuple(Symptom)),
             "at": version_reader(known_versions),
             "error": readers.text,
+            "after": readers.one_of("an event", get_args(Event)),
         },
         required={"ask": Ask.RESOURCE, "symptom": Symptom.NOT_STARTED},
     )
@@ -57,7 +63,7 @@ def read_known_issue(
         "name": readers.text,
         "link": readers.text,
         "when": AxisReaders(known_versions).selector,
-        "breaks": readers.list_of(lambda item: Break(**read_break(item))),
+        "breaks": readers.list_of(lambda item: _possible(Break(**read_break(item)), item)),
     }
     required = {"name": "no-nvidia-smi", "breaks": "[{ask: resource, symptom: device-only}]"}
     fields = readers.read_fields(node, "a known issue", field_readers, problems, required)
@@ -67,6 +73,21 @@ def read_known_issue(
         problems += _unreachable(node, fields.get("when", {}), fields.get("breaks", ()), cells)
     readers.raise_any(problems)
     return KnownIssue(**fields)
+
+
+def _possible(each: Break, node: Node) -> Break:
+    lost = each.symptom is Symptom.ACCESS_LOST
+    if lost and not each.after:
+        advice = f"Add `after`, one of: {', '.join(get_args(Event))}."
+        raise node.error("access-lost does not say after which event", advice)
+    if each.after and not lost:
+        advice = "Remove it, or use symptom: access-lost."
+        raise node.nearest(["after"]).error(f"`after` does not go with {each.symptom}", advice)
+    asks = _ASKS_BY_SYMPTOM.get(each.symptom, tuple(Ask))
+    if each.ask not in asks:
+        message = f"a {each.ask} pod cannot show {each.symptom}"
+        raise node.nearest(["ask"]).error(message, f"Use {' or '.join(asks)}.")
+    return each
 
 
 def _unreachable(

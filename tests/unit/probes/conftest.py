@@ -1,19 +1,25 @@
 """A scripted API server on loopback, and a clock that sleeping moves forward."""
 
+import copy
 import json
 import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from harness.core.cluster import Cluster, Node
-from harness.core.process import Completed
-from harness.probes import Prober
+from harness.core.process import CommandError, Completed
+from harness.core.results import Hop, StackState
+from harness.probes import Prober, judge
+from harness.releases import Settings
+from harness.spec import Axes, Scenario
 
 GPU = "nvidia.com/gpu"
+CHECKPOINT = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 NOTHING_SEEN = "probe: begin\nprobe: end\n"
 GPU_SEEN = """probe: begin
 probe: device /dev/nvidia3
@@ -30,57 +36,76 @@ def wants_gpu(pod):
 
 
 class Server:
-    """Tests replace `status`, `log`, `refusal` and `checkpoint` to script it."""
+    """Tests replace its attributes and methods to script it."""
 
     def __init__(self):
         self.classes = ["nvidia", "nvidia-cdi"]
-        self.gpus = 8
+        self.allocatable = {GPU: "8"}
+        self.nodes = {}  # by name, what differs from a healthy node
+        self.node_names, self.commands = [], []
         self.pods, self.other_pods, self.created, self.requests = {}, [], [], []
+        self.objects = {}  # everything else, by path
         self.event_texts = []
         self.most_pods = self.most_gpu_pods = 0
         self.scheduled = True
+        self.gpu_seen = GPU_SEEN
 
     def status(self, pod):
         return {"containerStatuses": [{"name": "probe", "state": {"running": {}}}]}
 
     def log(self, pod):
-        return GPU_SEEN if wants_gpu(pod) else NOTHING_SEEN
+        seen = self.gpu_seen if wants_gpu(pod) else NOTHING_SEEN
+        if question := pod["metadata"].get("annotations", {}).get("gpu-harness/question"):
+            return f"survivor: {question} {pod.get('life', pod['metadata']['name'])}\n{seen}"
+        return seen
 
     def refusal(self, method, path):
         return None
+
+    def device_id(self, resource):
+        return "GPU-3::1"
 
     def checkpoint(self, node):
         entries = [
             {"PodUID": name, "ResourceName": resource, "DeviceIDs": {"0": [device]}}
             for name, pod in self.pods.items()
-            for resource, device in ((GPU, "GPU-3::1"), ("example.com/nic", "nic"))
-            if wants_gpu(pod) and self.node_of(pod) == node
+            for limit in pod["spec"]["containers"][0].get("resources", {}).get("limits", [])
+            for resource, device in ((limit, self.device_id(limit)), ("example.com/nic", "nic"))
+            if self.node_of(pod) == node
         ]
         return json.dumps({"Data": {"PodDeviceEntries": entries or None}})
+
+    def command(self, node, words):
+        """Its output, or None if it fails."""
+        return "GPU 0: A100 (UUID: GPU-2)\nGPU 1: A100 (UUID: GPU-3)\n"
 
     @staticmethod
     def node_of(pod):
         (required,) = pod["spec"]["affinity"]["nodeAffinity"].values()
         return required["nodeSelectorTerms"][0]["matchFields"][0]["values"][0]
 
+    def stored(self, kind):
+        return [each for each in self.objects.values() if each.get("kind") == kind]
+
     def answer(self, method, url, body):
+        """None for 404."""
         self.requests.append((method, url.path))
+        self._reconcile()
+        query = {key: value.split("=") for key, (value,) in parse_qs(url.query).items()}
         match method, url.path.split("/")[3:]:
-            case "POST", ["namespaces", _, "pods"]:
-                self._admit(body)
+            case "POST", ["namespaces", namespace, "pods"]:
+                self._admit(body, namespace)
             case "GET", ["namespaces", _, "pods"]:
-                return {"items": [pod | {"status": self.status(pod)} for pod in self.pods.values()]}
+                return {"items": [self._shown(name) for name in self._selected(query)]}
+            case "GET", ["namespaces", _, "pods", name]:
+                return self._shown(name) if name in self.pods else None
             case "GET", ["namespaces", _, "pods", name, "log"]:
                 return self.log(self.pods[name])
-            case "DELETE", ["namespaces", _, "pods", name]:
-                self.pods.pop(name, None)
-            case "DELETE", ["namespaces", _, "pods"]:
-                label = tuple(parse_qs(url.query)["labelSelector"][0].split("="))
-                self.pods = {
-                    name: pod
-                    for name, pod in self.pods.items()
-                    if label not in pod["metadata"]["labels"].items()
-                }
+            case "PATCH", ["namespaces", _, "pods", name]:
+                self.pods[name]["metadata"] |= body["metadata"]
+            case "DELETE", ["namespaces", _, "pods", *names]:
+                for name in names or self._selected(query):
+                    self.pods.pop(name, None)
             case "GET", ["namespaces", _, "events"]:
                 events = [
                     {"involvedObject": {"uid": name}, "reason": reason, "message": message}
@@ -88,17 +113,53 @@ class Server:
                     for reason, message in self.event_texts
                 ]
                 return {"items": events}
-            case "GET", ["nodes", _]:
-                return {"status": {"allocatable": {GPU: str(self.gpus)}}}
+            case "GET", ["nodes"]:
+                return {"items": [self._node(name) for name in self.node_names]}
             case "GET", ["pods"]:
-                return {"items": self.other_pods}
+                node, pods = query["fieldSelector"][1], [*self.other_pods, *self.pods.values()]
+                return {"items": [p for p in pods if p["spec"].get("nodeName") == node]}
             case "GET", ["v1", "runtimeclasses"]:
                 return {"items": [{"metadata": {"name": name}} for name in self.classes]}
-        return {"metadata": {}}
+            case "POST", _:
+                body["metadata"]["uid"] = "uid"
+                self.objects.setdefault(f"{url.path}/{body['metadata']['name']}", body)
+            case "DELETE", _:
+                return self.objects.pop(url.path, None)
+            case "GET", _ if url.path != "/version":
+                return self.get(url.path)
+        return {}
 
-    def _admit(self, pod):
+    def get(self, path):
+        return self.objects.get(path)
+
+    def _node(self, name):
+        special = self.nodes.get(name, {})
+        status = {
+            "allocatable": special.get("allocatable", self.allocatable),
+            "conditions": [{"type": "Ready", "status": special.get("ready", "True")}],
+        }
+        return {"metadata": {"name": name}, "spec": special.get("spec", {}), "status": status}
+
+    def _selected(self, query):
+        wanted = dict([query["labelSelector"]] if query else []).items()
+        return [n for n, pod in self.pods.items() if wanted <= pod["metadata"]["labels"].items()]
+
+    def _shown(self, name):
+        return self.pods[name] | {"status": self.status(self.pods[name])}
+
+    def _reconcile(self):
+        for path, each in self.objects.items():
+            if each.get("kind") == "ReplicaSet":
+                (label,) = each["spec"]["selector"]["matchLabels"].items()
+                if not self._selected({"labelSelector": label}):
+                    pod = copy.deepcopy(each["spec"]["template"])
+                    pod["metadata"]["name"] = f"{each['metadata']['name']}-{len(self.created)}"
+                    self._admit(pod, path.split("/")[5])
+
+    def _admit(self, pod, namespace):
         self.created.append(pod)
         name = pod["metadata"]["uid"] = pod["metadata"]["name"]
+        pod["metadata"] |= {"namespace": namespace, "creationTimestamp": time.monotonic()}
         bound = {"nodeName": self.node_of(pod)} if self.scheduled else {}
         self.pods[name] = pod | {"spec": pod["spec"] | bound}
         self.most_pods = max(self.most_pods, len(self.pods))
@@ -111,11 +172,11 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         status, message = script.refusal(self.command, url.path) or (200, None)
         answer = {"message": message} if message else script.answer(self.command, url, body)
-        self.send_response(status)
+        self.send_response(404 if answer is None else status)
         self.end_headers()
         self.wfile.write((answer if isinstance(answer, str) else json.dumps(answer)).encode())
 
-    do_GET = do_POST = do_DELETE = respond
+    do_GET = do_POST = do_PATCH = do_DELETE = respond
 
     def log_message(self, *arguments):
         pass
@@ -126,8 +187,13 @@ class ScriptedNode(Node):
     server: Server
 
     def run(self, argv, **options):
-        assert argv == ["cat", "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"]
-        return Completed(tuple(argv), 0, self.server.checkpoint(self.name), "")
+        words = " ".join(argv)
+        self.server.commands.append((self.name, words))
+        if words == f"cat {CHECKPOINT}":
+            output = self.server.checkpoint(self.name)
+        elif (output := self.server.command(self.name, words)) is None:
+            raise CommandError(Completed(tuple(argv), 127, "", ""), "exited with status 127")
+        return Completed(tuple(argv), 0, output, "")
 
 
 @pytest.fixture
@@ -155,15 +221,56 @@ def prober(server, clock, tmp_path):
         f"clusters: [{{name: c, cluster: {{server: 'http://127.0.0.1:{http.server_port}'}}}}]\n"
     )
 
-    def make(gpu_nodes=("a",)):
+    def make(gpu_nodes=("a",), capabilities=Cluster.capabilities, node=None, **options):
         common = {"architecture": "amd64", "ansible_variables": {}, "server": server}
+        server.node_names = ["control", *gpu_nodes]
         nodes = [
-            ScriptedNode(name=name, has_gpus=name in gpu_nodes, **common)
-            for name in ("control", *gpu_nodes)
+            ScriptedNode(name=name, has_gpus=name in gpu_nodes, **common, **node or {})
+            for name in server.node_names
         ]
-        cluster = Cluster(name="c", kubeconfig=kubeconfig, nodes=nodes, check_alive=lambda: None)
-        return Prober(cluster, "probe:1", 60)
+        cluster = Cluster(
+            name="c",
+            kubeconfig=kubeconfig,
+            nodes=nodes,
+            check_alive=lambda: None,
+            capabilities=frozenset(capabilities),
+        )
+        return Prober(cluster, "probe:1", 60, **options)
 
     yield make
     http.shutdown()
     http.server_close()
+
+
+@pytest.fixture
+def verdict_on():
+    """Judges the pods of one install."""
+
+    def verdict_on(pods, survival=(), classes=("default",), **axes):
+        stack = StackState(
+            chart_version="", images={}, env={}, toolkit_config={}, default_runtime={}
+        )
+        hops = [Hop(version="25.10.0", stack=stack, pods=pods)]
+        scenario = Scenario(path=Path("s.yaml"), name="s")
+        return judge(
+            Axes(operator=["25.10.0"], **axes), scenario, Settings(), classes, hops, survival
+        )
+
+    return verdict_on
+
+
+@pytest.fixture
+def occupy(server):
+    """Gives a node a pod of the user's."""
+
+    def occupy(node, count, resource=GPU, phase="Running"):
+        limits = {"resources": {"limits": {resource: str(count)}}}
+        server.other_pods.append(
+            {
+                "metadata": {"namespace": "training", "name": "job"},
+                "spec": {"nodeName": node, "containers": [limits]},
+                "status": {"phase": phase},
+            }
+        )
+
+    return occupy

@@ -54,6 +54,7 @@ def healthy(classes=PROBED_RUNTIME_CLASSES):
     return [
         Pod(ask=ask, runtime_class=name, node=node, started=True, **seen.get(ask, EMPTY))
         for ask in Ask
+        if ask not in (Ask.CLAIM, Ask.CUDA)
         for name in classes
         for node in NODES
     ]

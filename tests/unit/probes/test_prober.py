@@ -3,9 +3,10 @@ import re
 import pytest
 
 from harness.core.errors import InfrastructureError
-from harness.core.vocabulary import PROBED_RUNTIME_CLASSES, Ask
-from harness.probes.manifests import PODS, SCRIPT
+from harness.core.vocabulary import PROBED_RUNTIME_CLASSES
+from harness.probes.manifests import SCRIPT
 
+ASKS = ("resource", "nothing", "env", "mount", "env-privileged")
 REFUSAL = "dial unix /run/containerd/containerd.sock: connect: connection refused"
 
 
@@ -21,7 +22,7 @@ def rejected(reason):
 def test_every_probe_runs_in_order_and_is_deleted(prober, server):
     pods = prober(["a", "b"]).run_all(["default"])
     assert [(pod.ask, pod.runtime_class, pod.node) for pod in pods] == [
-        (ask, name, node) for ask in Ask for name in PROBED_RUNTIME_CLASSES for node in "ab"
+        (ask, name, node) for ask in ASKS for name in PROBED_RUNTIME_CLASSES for node in "ab"
     ]
     assert [pod.allocated_uuids for pod in pods] == [["GPU-3"]] * 6 + [[]] * 24
     assert [pod.gpus_listed for pod in pods] == [1] * 6 + [0] * 24
@@ -31,21 +32,21 @@ def test_every_probe_runs_in_order_and_is_deleted(prober, server):
 
 def test_one_node_takes_one_wave(prober, server):
     prober().run_all(["default"])
-    assert server.requests.count(("GET", PODS)) == 2
+    assert (
+        sum(bool(re.fullmatch("GET .*/namespaces/.*/pods", " ".join(r))) for r in server.requests)
+        == 2
+    )
 
 
-def test_waves_fit_the_free_gpus(prober, server):
-    spec = {"containers": [{"resources": {"limits": {"nvidia.com/gpu": "7"}}}]}
-    server.other_pods = [
-        {"metadata": {"namespace": "training"}, "spec": spec, "status": {"phase": phase}}
-        for phase in ("Running", "Succeeded")
-    ]
+def test_waves_fit_the_free_gpus(prober, server, occupy):
+    occupy("a", 7)
+    occupy("a", 7, phase="Succeeded")
     assert all(pod.started for pod in prober().run_all(["default"]))
     assert server.most_gpu_pods == 1
 
 
 def test_a_node_with_no_gpu_to_give_holds_up_only_resource_probes(prober, server):
-    server.gpus = 0
+    server.allocatable = {"nvidia.com/gpu": "0"}
     pods = prober().run_all(["default"])
     assert [pod.attempted for pod in pods] == [False] * 3 + [True] * 12
     assert "a has 0 allocatable nvidia.com/gpu" in pods[0].error
@@ -162,12 +163,19 @@ def test_outages_are_ridden_out(prober, server, clock, method, ending, refusal):
         (
             {
                 "refusal": lambda verb, path: (
-                    (403, "no quota") if verb + path == "POST" + PODS else None
+                    (403, "no quota") if verb == "POST" and path.endswith("/pods") else None
                 )
             },
             "no quota",
         ),
-        ({"refusal": lambda verb, path: (503, "down") if path == PODS else None}, "503: down"),
+        (
+            {
+                "refusal": lambda verb, path: (
+                    (503, "down") if re.search("probes-.*/pods$", path) else None
+                )
+            },
+            "503: down",
+        ),
     ],
 )
 def test_a_single_probe_that_proves_nothing_raises(prober, server, script, words):
