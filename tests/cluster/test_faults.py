@@ -1,6 +1,7 @@
 """The probes can fail. One cluster with a worker serves every test, and each repairs it."""
 
 import contextlib
+import dataclasses
 import threading
 
 import pytest
@@ -24,6 +25,16 @@ for argument; do
 done
 exec "$0.moved" "$@"
 """
+# As a reload of systemd can. cgroup v2 has no file for it, so there the device itself goes.
+REVOKE = """
+process=/proc/$(pgrep --oldest --full '/etc/survivor/[q]uestion')
+if [ -d /sys/fs/cgroup/devices ]; then
+    group=$(sed -n 's/^[0-9]*:devices://p' $process/cgroup)
+    echo 'c 195:255 rwm' >"/sys/fs/cgroup/devices$group/devices.deny"
+else
+    rm $process/root/dev/nvidiactl
+fi
+"""
 
 
 @pytest.fixture(scope="module")
@@ -43,16 +54,25 @@ def cluster(plan, own_state):
 
 
 @pytest.fixture(scope="module")
-def verdict(plan, cluster, tmp_path_factory):
+def stack(plan, cluster, tmp_path_factory):
+    return Stack(cluster, plan.cluster, tmp_path_factory.mktemp("logs"))
+
+
+@pytest.fixture(scope="module")
+def prober(plan, cluster):
+    return Prober(cluster, probe_image(plan.cluster), plan.cluster.timeouts.probe)
+
+
+@pytest.fixture(scope="module")
+def verdict(plan, stack, prober):
     """Call it to probe and judge the cluster as it now stands."""
-    stack = Stack(cluster, plan.cluster, tmp_path_factory.mktemp("logs"))
     state = stack.install(VERSION)
-    prober = Prober(cluster, probe_image(plan.cluster), plan.cluster.timeouts.probe)
     cell = plan.cells[0].cell
 
-    def verdict():
+    def verdict(survival=(), prober=prober):
         hops = [Hop(version=VERSION, stack=state, pods=prober.run_all(["default"]))]
-        found = judge(cell.axes, cell.scenario, settings_from(stack.values), ["default"], hops)
+        settings = settings_from(stack.values)
+        found = judge(cell.axes, cell.scenario, settings, ["default"], hops, survival)
         return found.verdict, {(v.ask, v.runtime_class, v.symptom) for v in found.violations}
 
     return verdict
@@ -96,6 +116,59 @@ def test_a_gpu_in_a_pod_that_asked_for_nothing_fails(cluster, verdict, tmp_path)
         assert verdict() == ("failed", leaks)
 
 
+def test_a_running_pod_survives_restarts_but_not_the_loss_of_its_device(cluster, prober, verdict):
+    assert prober.has_spare_gpus()
+    with prober.survivor() as survivor:
+        with survivor.across("upgrade", VERSION):
+            cluster.gpu_nodes[0].run(["sh", "-ec", REVOKE])
+        survivor.disrupt(VERSION)
+        found = verdict(survivor.results)
+
+    assert [(each.event, each.outcome) for each in survivor.results] == [
+        ("upgrade", "lost"),
+        ("containerd-restart", "kept"),
+        ("daemon-reload", "kept"),
+    ]
+    lost = survivor.results[0]
+    assert lost.reason.startswith("a new process in it got an nvidia-smi that exited")
+    assert lost.new_pods_blocked_seconds == 0
+    assert found == ("failed", {("resource", "default", "access-lost")})
+
+
+@pytest.mark.full
+def test_a_drain_replaces_the_running_pod_and_blocks_new_ones(cluster, prober, verdict):
+    worker = cluster.gpu_nodes[0].name
+    kubectl = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"]
+
+    def a_new_pod_is_kept_out():
+        events = cluster.api.items("/api/v1/events?fieldSelector=reason%3DFailedScheduling")
+        if not any(each["involvedObject"]["name"].startswith("canary") for each in events):
+            raise NotYet("none")
+
+    with prober.survivor() as survivor, survivor.across("upgrade", VERSION):
+        # Without --force, as in a driver upgrade, a pod with no controller would stop this.
+        drain = ["drain", worker, "--ignore-daemonsets", "--pod-selector=!app"]
+        cluster.nodes[0].run([*kubectl, *drain])
+        cluster.wait_for("a blocked pod", a_new_pod_is_kept_out, Deadline(60), steady_for=3)
+        cluster.nodes[0].run([*kubectl, "uncordon", worker])
+
+    (result,) = survivor.results
+    assert (result.outcome, result.new_pods_still_blocked) == ("replaced", False)
+    assert result.new_pods_blocked_seconds > 0
+
+
+def test_a_guest_probes_under_restricted_pod_security(plan, cluster, verdict):
+    as_guest = dataclasses.replace(cluster, name="guest", capabilities=frozenset())
+    own = "/api/v1/namespaces?labelSelector=gpu-harness/cluster%3Dguest"
+    with contextlib.closing(Prober(as_guest, probe_image(plan.cluster), 180)) as guest:
+        guest("nothing")
+        (namespace,) = (each["metadata"]["name"] for each in cluster.api.items(own))
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        cluster.api.patch(f"/api/v1/namespaces/{namespace}", {"metadata": {"labels": labels}})
+        assert verdict(prober=guest) == ("passed", set())
+    assert all("deletionTimestamp" in each["metadata"] for each in cluster.api.items(own))
+
+
 def test_the_repaired_stack_passes_through_an_api_outage(cluster, verdict):
     control_plane = cluster.nodes[0]
 
@@ -111,3 +184,15 @@ def test_the_repaired_stack_passes_through_an_api_outage(cluster, verdict):
     wait_for("the API server to stop", api_is_down, Deadline(30))
 
     assert verdict() == ("passed", set())
+
+
+@pytest.mark.full
+def test_gpus_named_by_index_pass_and_a_running_pod_outlives_that_change(stack, prober, verdict):
+    by_index = {"devicePlugin": {"env": [{"name": "DEVICE_ID_STRATEGY", "value": "index"}]}}
+    with prober.survivor() as survivor, survivor.across("upgrade", VERSION):
+        state = stack.upgrade(VERSION, by_index)
+
+    assert state.env["devicePlugin"]["DEVICE_ID_STRATEGY"] == "index"
+    (result,) = survivor.results
+    assert (result.outcome, result.new_pods_still_blocked) == ("kept", False)
+    assert verdict(survivor.results) == ("passed", set())
