@@ -3,7 +3,7 @@
 import secrets
 import time
 
-from harness.core.kube import Json
+from harness.core.kube import ApiRefusal, Json
 from harness.core.waits import Deadline
 from harness.probes.contract import request_breach
 from harness.probes.manifests import pod_manifest
@@ -55,7 +55,12 @@ class Canary:
     def _create(self) -> None:
         self._name, self._age = f"{BATCH}-{secrets.token_hex(4)}", Deadline(_STUCK_SECONDS)
         manifest = pod_manifest(self._workspace, self.target, self._node, self._name, BATCH, stay=0)
-        self._api.create(self._workspace.pods, manifest)
+        try:
+            self._api.create(self._workspace.pods, manifest)
+        except ApiRefusal as refusal:
+            if "RuntimeClass" not in refusal.reason:  # Only that refusal is the stack's doing.
+                raise
+            self._record(works=False)
 
     def _is_over(self, pod: Json) -> bool:
         early = self._age.elapsed < _READ_EVENTS_AFTER_SECONDS

@@ -10,6 +10,7 @@ import pytest
 from harness.core.vocabulary import Ask
 from harness.probes.manifests import SCRIPT
 from harness.probes.output import read_output
+from harness.probes.resident import LOOP
 from harness.probes.target import Target
 
 TARGET = Target(Ask.RESOURCE, "default", "node")
@@ -21,7 +22,7 @@ class Root:
     def __init__(self, path):
         self.path = path
         # Only these tools, so that a machine with real GPUs gives the same results.
-        for tool in ("sh", "uname", "tr", "sed", "grep", "timeout", "sleep"):
+        for tool in ("sh", "uname", "tr", "sed", "grep", "timeout", "sleep", "cat"):
             self.link(f"bin/{tool}", shutil.which(tool))
         self.env = {"PATH": str(path / "bin"), "PROBE_ROOT": str(path)}
 
@@ -130,3 +131,24 @@ def test_it_stays_until_told_to_stop(root):
         shell.terminate()
         assert shell.communicate(timeout=5)[0].endswith(b"probe: end\n")
         assert shell.returncode == 0
+
+
+@pytest.mark.skipif(platform.system() != "Linux", reason="reads /proc")
+def test_a_survivor_looks_again_for_each_question(root):
+    question = root.place("question")
+    question.touch()
+    command = ["sh", "-c", LOOP.read_text(), "survivor", SCRIPT.read_text(), question]
+
+    def ask(word):
+        question.write_text(word)
+        *heading, life = shell.stdout.readline().split()
+        assert heading == ["survivor:", word]
+        log = "".join(iter(shell.stdout.readline, "probe: end\n")) + "probe: end"
+        return life, read_output(TARGET, log).gpu_devices
+
+    limited = ["timeout", "20", *command]
+    with subprocess.Popen(limited, env=root.env, stdout=subprocess.PIPE, text=True) as shell:
+        life, devices = ask("first")
+        root.link("dev/nvidia0", os.devnull)
+        assert (devices, ask("second")) == (0, (life, 1))
+        shell.terminate()
