@@ -102,13 +102,17 @@ def gpu_stack(pytestconfig: pytest.Config, gpu_cluster: Cluster, gpu_log_dir: Pa
 
 
 @pytest.fixture
-def gpu_probe(pytestconfig: pytest.Config, gpu_cluster: Cluster) -> Prober:
+def gpu_probe(pytestconfig: pytest.Config, gpu_cluster: Cluster) -> Iterator[Prober]:
     """`gpu_probe(ask, runtime_class)` starts a pod and returns what it saw."""
     from harness.probes import Prober
-    from harness.stack import probe_image
+    from harness.stack import cuda_image, probe_image, pull_secret
 
     spec = _harness(pytestconfig).site.spec
-    return Prober(gpu_cluster, probe_image(spec), spec.timeouts.probe)
+    prober = Prober(
+        gpu_cluster, probe_image(spec), spec.timeouts.probe, cuda_image(spec), pull_secret(spec)
+    )
+    with contextlib.closing(prober):
+        yield prober
 
 
 def _harness(config: pytest.Config) -> HarnessSession:

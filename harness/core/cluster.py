@@ -53,8 +53,8 @@ class Cluster:
     """Raises InfrastructureError if the cluster is gone for good, as when its engine died."""
     values: Mapping[str, Any] = field(default_factory=dict)
     """Helm values that this distribution needs."""
-    values_at: Callable[[str], Mapping[str, Any]] = lambda version: {}
-    """More of them, for one operator release."""
+    values_at: Callable[[str, Mapping[str, Any]], Mapping[str, Any]] = lambda version, others: {}
+    """More of them, for one operator release and given all the other values."""
     capabilities: frozenset[Capability] = frozenset(Capability)
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables that Ansible needs to reach the nodes."""

@@ -29,7 +29,7 @@ def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], obje
     """Return the folder for these inputs, first calling `build` to fill it if there is none."""
     folder = cache_dir() / f"{name}-{fingerprint(inputs)}"
     if folder.is_dir():
-        return folder
+        return folder.resolve() if folder.is_symlink() else folder  # an image would take the link
     with locked(cache_dir() / "locks" / folder.name, f"building {name}", BUILD_SECONDS):
         if not folder.is_dir():
             partial = cache_dir() / "partial" / folder.name

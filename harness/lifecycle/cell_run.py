@@ -11,8 +11,8 @@ from harness.lifecycle.planning import PlannedCell
 from harness.lifecycle.site import SiteUnusable
 from harness.lifecycle.walk import Walk, timed
 from harness.probes import Prober, judge
-from harness.spec import ClusterSpec
-from harness.stack import Stack
+from harness.spec import Axes, ClusterSpec
+from harness.stack import Stack, discover
 
 
 def result_before_running(planned: PlannedCell) -> CellResult:
@@ -21,7 +21,7 @@ def result_before_running(planned: PlannedCell) -> CellResult:
         verdict=Verdict.SKIPPED if planned.skip_reason else Verdict.NOT_RUN,
         reason=planned.skip_reason or "the run ended before this cell did",
         axes=planned.cell.axes.as_json(),
-        notes=releases.notes(planned.cell.axes),
+        notes=[] if planned.probes_only else releases.notes(planned.cell.axes),
     )
 
 
@@ -33,6 +33,7 @@ class CellRun:
         self.axes = planned.cell.axes
         self.scenario = planned.cell.scenario
         self.result = result_before_running(planned)
+        self._notes = list(self.result.notes)
         self._cluster_spec = cluster_spec
         self._planned = planned
         self._walk: Walk | None = None
@@ -41,7 +42,10 @@ class CellRun:
         """Walk the cell's path and judge it."""
         self._walk = walk = Walk(cluster, stack, prober, self._runtime_classes, self.result.seconds)
         try:
-            walk.follow(self._planned.requests)
+            if self._planned.probes_only:
+                self._probe_what_is_there(cluster, walk)
+            else:
+                walk.follow(self._planned.requests)
         except HarnessError as error:
             self.end_with(error)
         else:
@@ -72,12 +76,23 @@ class CellRun:
     def _runtime_classes(self) -> tuple[str, ...]:
         return self.scenario.runtime_classes or self._cluster_spec.runtime_classes
 
+    def _probe_what_is_there(self, cluster: Cluster, walk: Walk) -> None:
+        state, found = discover(cluster)
+        settings = releases.settings_from(found).model_dump(exclude_none=True)
+        self.axes = Axes(operator=(state.chart_version,), **settings)
+        self.result.axes = self.axes.as_json()
+        self._notes = [f"found {self.axes.id}, and changed nothing"]
+        # The cluster file's values say what is expected of it, whatever was found.
+        walk.probe_what_is_there(state, releases.merge_values(found, self._cluster_spec.values))
+
     def _judge(self, walk: Walk) -> None:
         hops, steps, result = walk.hops, len(self.axes.steps), self.result
-        found = judge(self.axes, self.scenario, walk.settings[-1], self._runtime_classes, hops)
+        found = judge(
+            self.axes, self.scenario, walk.settings, self._runtime_classes, hops, walk.survival
+        )
         result.verdict, result.reason = found.verdict, found.reason
         result.violations, result.changes = list(found.violations), list(found.changes)
-        result.notes = [*releases.notes(self.axes), *walk.notes, *found.notes]
+        result.notes = [*self._notes, *walk.notes, *found.notes]
         result.hops, result.survival = hops[: steps - 1], walk.survival
         if len(hops) == steps:
             last = hops[-1]

@@ -10,7 +10,7 @@ from harness import releases, spec, stack
 from harness.core import secrets
 from harness.core.errors import InputError, Problem
 from harness.lifecycle import availability
-from harness.spec import CANDIDATE, Cell, ClusterSpec, Scenario
+from harness.spec import CANDIDATE, Axes, Cell, ClusterSpec, Scenario
 from harness.spec.text import expand_home
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ DEFAULT_SCENARIO = "default"
 class PlannedCell:
     cell: Cell
     skip_reason: str | None
+    probes_only: bool = False
 
     @property
     def requests(self) -> list[stack.Request]:
@@ -71,7 +72,7 @@ def make_plan(scenarios: Sequence[str], cluster: str, candidate: str | None = No
         problems.extend(availability.cluster_problems(site))
     by_slug: dict[str, Scenario] = {}
     planned: list[PlannedCell] = []
-    for argument in scenarios or [DEFAULT_SCENARIO]:
+    for argument in scenarios or ([] if site and site.probes_only else [DEFAULT_SCENARIO]):
         if not (cells := attempt(_read_cells, argument)):
             continue
         scenario = cells[0].scenario
@@ -83,13 +84,31 @@ def make_plan(scenarios: Sequence[str], cluster: str, candidate: str | None = No
             problems.extend(availability.scenario_problems(site, scenario, cells))
         if site and earlier is scenario:
             planned += [PlannedCell(cell, _skip_reason(site, cell)) for cell in cells]
+    if site and site.probes_only:
+        planned.insert(0, _as_found(site, list(by_slug.values())))
+        problems.extend(availability.provider_problems(site, planned[0].cell.axes, {}))
     # A green run that never touched the candidate would be taken for its verdict.
-    if candidate and not problems and not any(CANDIDATE in p.cell.axes.operator for p in planned):
+    if candidate and not problems and not any(map(_tests_the_candidate, planned)):
         advice = f"Name it in the scenario: `operator: [[25.10.0, {CANDIDATE}]]`."
-        problems.append(Problem("--candidate", None, "no cell's path has the candidate", advice))
+        problems.append(
+            Problem("--candidate", None, "no cell that can run has the candidate", advice)
+        )
     if problems or site is None:
         raise InputError(problems)
     return Plan(site, planned)
+
+
+def _tests_the_candidate(planned: PlannedCell) -> bool:
+    return CANDIDATE in planned.cell.axes.operator and not planned.skip_reason
+
+
+def _as_found(cluster: ClusterSpec, named: Sequence[Scenario]) -> PlannedCell:
+    """The one cell of a cluster where nothing may be installed. Its run fills in the axes."""
+    classes = tuple(dict.fromkeys(name for each in named for name in each.runtime_classes or ()))
+    scenario = Scenario(path=cluster.path, name="existing", runtime_classes=classes or None)
+    axes = Axes(operator=("installed",))
+    cell = Cell(id="existing/installed+as-found", axes=axes, scenario=scenario)
+    return PlannedCell(cell, None, probes_only=True)
 
 
 def _load_cluster(argument: str) -> ClusterSpec:
@@ -121,12 +140,13 @@ def _read_cells(argument: str) -> list[Cell]:
 
 def _skip_reason(cluster: ClusterSpec, cell: Cell) -> str | None:
     """`include` overrules a contradiction, but cannot give a cluster what it lacks."""
+    if cluster.probes_only:
+        return f"it would install, and {cluster.path.name} has no `allow: [install]`"
     axes = cell.axes
-    if (lacking := stack.skip_reason(cluster, axes)) or cell.forced:
-        return lacking
-    layers = {id(values): values for values in cell.scenario.values_along(axes)}.values()
-    reasons = (
-        releases.skip_reason(axes, releases.merge_values(cluster.values, values))
-        for values in layers
-    )
-    return next(filter(None, reasons), None)
+    for values in {id(each): each for each in cell.scenario.values_along(axes)}.values():
+        reason = stack.skip_reason(cluster, axes, values)
+        if not reason and not cell.forced:
+            reason = releases.skip_reason(axes, releases.merge_values(cluster.values, values))
+        if reason:
+            return reason
+    return None

@@ -99,12 +99,15 @@ class HarnessSession:
             vars(report)["gpu_result"] = json.dumps(
                 redact_values(cell.result.model_dump(mode="json"))
             )
+            vars(report)["gpu_environment"] = self.site.provider.environment
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self.recorder:
             return
         if result := getattr(report, "gpu_result", None):
+            # Some versions are known only once a cluster exists.
+            self.recorder.run.environment |= vars(report)["gpu_environment"]
             self.recorder.record(CellResult.model_validate(json.loads(result)))
         elif report.failed and report.when != "teardown":  # as when a worker dies
             self.recorder.record_error(report.longreprtext.strip().splitlines()[-1])

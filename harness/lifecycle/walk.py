@@ -3,13 +3,15 @@
 import contextlib
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from harness import releases
-from harness.core.cluster import Cluster
-from harness.core.results import Hop, Survival
+from harness.core.cluster import Capability, Cluster
+from harness.core.results import Hop, StackState, Survival
+from harness.core.vocabulary import Event
 from harness.core.waits import Deadline
 from harness.probes import Prober
+from harness.spec import Values
 from harness.stack import Request, Stack
 
 _HEALTH_SECONDS = 30
@@ -47,24 +49,64 @@ class Walk:
 
     def follow(self, requests: Sequence[Request]) -> None:
         """A hop that breaks the contract does not stop the later ones."""
-        for position, request in enumerate(requests):
-            with timed(self._seconds, "upgrade" if position else "install"):
+        first, *later = requests
+        with timed(self._seconds, "install"):
+            self._stack.apply(first)
+        self._probe_hop(first)
+        wants_survival, claims = first.axes.survival is True, bool(first.step.dra)
+        if wants_survival and self._prober.has_spare_gpus(claims=claims):
+            self._beside_a_survivor(requests, after_each=self._probe_hop)
+            return
+        for request in later:
+            with timed(self._seconds, "upgrade"):
                 self._stack.apply(request)
-            self._probe(request.step.operator)
+            self._probe_hop(request)
+        if wants_survival:
+            log.info("a survivor would leave no GPU for probes, so it gets a pass of its own")
+            if later:
+                with timed(self._seconds, "upgrade"):
+                    self._stack.rollback(to=0)
+            self._beside_a_survivor(requests, after_each=lambda request: None)
 
-    def _probe(self, version: str) -> None:
-        state = self._stack.state
-        assert state is not None
+    def probe_what_is_there(self, state: StackState, values: Values) -> None:
+        self._probe(state.chart_version, state, values, claims=False)
+
+    def _beside_a_survivor(
+        self, requests: Sequence[Request], after_each: Callable[[Request], None]
+    ) -> None:
+        first, *later = requests
+        with self._prober.survivor(self._runtime_classes[0], bool(first.step.dra)) as survivor:
+            for request in later:
+                event: Event = "rollback" if request.step.is_rollback else "upgrade"
+                with timed(self._seconds, "upgrade"), survivor.across(event, request.step.operator):
+                    self._stack.apply(request)
+                self._keep(survivor.results)
+                after_each(request)
+            with timed(self._seconds, "probe"):
+                survivor.disrupt(requests[-1].step.operator)
+            self._keep(survivor.results)
+
+    def _keep(self, survival: Sequence[Survival]) -> None:
+        self._require_health()
+        self.survival = list(survival)
+
+    def _probe_hop(self, request: Request) -> None:
+        assert self._stack.state is not None
+        step = request.step
+        self._probe(step.operator, self._stack.state, self._stack.values, claims=bool(step.dra))
+
+    def _probe(self, version: str, state: StackState, values: Values, *, claims: bool) -> None:
         with timed(self._seconds, "probe"):
             log.info("probing pods on %s", version)
-            pods = self._prober.run_all(self._runtime_classes)
+            pods = self._prober.run_all(self._runtime_classes, claims=claims)
         self._require_health()
         self.hops.append(Hop(version=version, stack=state, pods=pods))
-        self.settings.append(releases.settings_from(self._stack.values))
+        self.settings.append(releases.settings_from(values))
 
     def _require_health(self) -> None:
         """Pods also fail when a disk fills up, and that says nothing about the stack."""
-        self._cluster.check_alive()
-        self._cluster.wait_for(
-            "Ready nodes", self._cluster.check_healthy, Deadline(_HEALTH_SECONDS)
-        )
+        cluster = self._cluster
+        cluster.check_alive()
+        # Among someone else's nodes, the probes name one that is down and still judge the rest.
+        if Capability.INSTALL in cluster.capabilities:
+            cluster.wait_for("Ready nodes", cluster.check_healthy, Deadline(_HEALTH_SECONDS))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from harness.core.results import CellResult, Change, Pod, StackState, Violation
+from harness.core.results import CellResult, Change, Pod, StackState, Survival, Violation
 
 
 def details(cell: CellResult) -> list[str]:
@@ -19,6 +19,7 @@ def details(cell: CellResult) -> list[str]:
             for c in cell.changes
         ),
         *_overrides(cell),
+        *map(_survival, cell.survival),
         *(f"note: {note}" for note in cell.notes),
     ]
     if len(nodes := _nodes(cell)) == 1:
@@ -80,5 +81,14 @@ def _overrides(cell: CellResult) -> Iterator[str]:
             )
 
 
+def _survival(result: Survival) -> str:
+    line = f"running pod ({result.event}, node {result.node}) at {result.version}: {result.outcome}"
+    if (seconds := result.new_pods_blocked_seconds) is None:
+        return line
+    at_least = "at least " * result.new_pods_still_blocked
+    return f"{line}; new GPU pods could not start for {at_least}{seconds:.0f} s"
+
+
 def _pod(pod: Pod | Violation | Change) -> str:
-    return f"{pod.ask} pod (class {pod.runtime_class}, node {pod.node})"
+    shared = "" if pod.resource in (None, "nvidia.com/gpu") else f"{pod.resource}, "
+    return f"{pod.ask} pod ({shared}class {pod.runtime_class}, node {pod.node})"

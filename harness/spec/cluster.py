@@ -64,6 +64,10 @@ class ClusterSpec(FileModel):
     cuda_image: str | None = None
     timeouts: Timeouts = Timeouts()
 
+    @property
+    def probes_only(self) -> bool:
+        return self.existing is not None and not self.existing.may_install
+
     def chart_for(self, version: str) -> str | None:
         """An absolute path or an oci:// reference. None means the stack's own chart."""
         if version == CANDIDATE:

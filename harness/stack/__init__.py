@@ -1,6 +1,7 @@
 """Installs and upgrades a GPU stack through playbooks, and decides when it has converged."""
 
 from harness.stack.composition import Request, whole_values
+from harness.stack.discovery import discover
 from harness.stack.installation import Stack
 from harness.stack.mirror import pull_secret
 from harness.stack.sources import (
@@ -21,6 +22,7 @@ __all__ = [
     "Stack",
     "base_values",
     "cuda_image",
+    "discover",
     "image_archives",
     "needs_registry",
     "prepare",

@@ -69,7 +69,7 @@ class Deployer:
             if mirror.is_used(spec):
                 reusable = earlier.defaults if earlier else {}
                 defaults = composition.defaults_in_force(chart, request, reusable, folder)
-            below = (mirror.operator_values(spec, defaults), *self._distribution_values(chart))
+            below = (mirror.operator_values(spec, defaults), *self._distribution(chart, request))
             self.values = composition.whole_values(spec, request, *below)
             variables = {
                 "operator_chart": chart.path,
@@ -102,12 +102,15 @@ class Deployer:
         self._plays.deploy(_RELEASE, [*roles, "operator"], variables | _helm(request), deadline)
         self._has_driver = True
         wait_until_converged(cluster, chart.version, before, deadline)
+        hosts.check_driver(self._spec, request.step, cluster)
+
+        on_host = self._spec.host.toolkit == "packages"
 
         def read_back() -> StackState:
             revision = _RELEASE.deployed(cluster.api)
             self.values = revision.values
             found = {"chart_digest": chart.digest, "helm_revision": revision.number}
-            return read_state(cluster, self.values).model_copy(update=found)
+            return read_state(cluster, self.values, host_toolkit=on_host).model_copy(update=found)
 
         what = "the stack's effective settings"
         return cluster.wait_for(what, read_back, Deadline(_READ_BACK_SECONDS))
@@ -131,11 +134,12 @@ class Deployer:
         found = {"dra": dra.wait_for_slices(cluster, chart, deadline)}
         return replace(deployed, state=deployed.state.model_copy(update=found))
 
-    def _distribution_values(self, chart: charts.Chart) -> list[Values]:
+    def _distribution(self, chart: charts.Chart, request: Request) -> list[Values]:
         oldest, *_, newest = known_versions()
         # A chart straight from git is numbered 1.0.0-devel.
         version = newest if numbers(chart.version) < numbers(oldest) else chart.version
-        return [dict(self._cluster.values), dict(self._cluster.values_at(version))]
+        others = composition.whole_values(self._spec, request)
+        return [dict(self._cluster.values), dict(self._cluster.values_at(version, others))]
 
     def _values_file(self, values: Values, label: str, scratch: Path) -> Path:
         """Also leaves a copy, without secrets, among the logs."""

@@ -94,7 +94,7 @@ class Stack:
 
     def _require_permission(self) -> None:
         if Capability.INSTALL not in self._cluster.capabilities:
-            advice = "Opt in to installs in the cluster file, or only use gpu_probe."
+            advice = "Add `allow: [install]` under `existing:` in the cluster file."
             raise _misuse(self._cluster.name, "nothing may be installed on this cluster", advice)
 
 

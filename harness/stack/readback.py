@@ -15,12 +15,13 @@ from harness.spec import Values
 from harness.stack.workloads import PLUGIN, TOOLKIT, Workloads, containers, image_digests
 
 _TOOLKIT_CONFIG = "toolkit/.config/nvidia-container-runtime/config.toml"
+_HOST_TOOLKIT_CONFIG = "/etc/nvidia-container-runtime/config.toml"
 _CRI_PLUGINS = ("io.containerd.cri.v1.runtime", "io.containerd.grpc.v1.cri")  # 2.x, 1.x
 # The toolkit reads the second name first, so the operator can overrule a variable it leaves alone.
 _OUTRANKED_BY = {"CONTAINERD_SET_AS_DEFAULT": "NVIDIA_RUNTIME_SET_AS_DEFAULT"}
 
 
-def read_state(cluster: Cluster, values: Values) -> StackState:
+def read_state(cluster: Cluster, values: Values, *, host_toolkit: bool = False) -> StackState:
     """Belongs inside a wait."""
     now = Workloads.read(cluster.api)
     if now.chart_version is None:
@@ -32,6 +33,7 @@ def read_state(cluster: Cluster, values: Values) -> StackState:
     }
     install_dir = now.settings(TOOLKIT.key).get("installDir") or "/usr/local/nvidia"
     with_toolkit = [pod["spec"]["nodeName"] for pod in now.pods_of(TOOLKIT.daemonset)]
+    config = _HOST_TOOLKIT_CONFIG if host_toolkit else f"{install_dir}/{_TOOLKIT_CONFIG}"
     return StackState(
         chart_version=now.chart_version,
         images={
@@ -41,9 +43,9 @@ def read_state(cluster: Cluster, values: Values) -> StackState:
         image_digests=image_digests(now.pods),
         env=env,
         toolkit_config={
-            node.name: _toml(node, ["cat", f"{install_dir}/{_TOOLKIT_CONFIG}"])
+            node.name: _toml(node, ["cat", config])
             for node in cluster.gpu_nodes
-            if node.name in with_toolkit
+            if host_toolkit or node.name in with_toolkit
         },
         default_runtime={node.name: _default_runtime(node) for node in cluster.gpu_nodes},
         overridden=[

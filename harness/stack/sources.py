@@ -69,11 +69,11 @@ def base_values(spec: ClusterSpec) -> Values:
     return merge_values(emulation, spec.values)
 
 
-def skip_reason(spec: ClusterSpec, axes: Axes) -> str | None:
+def skip_reason(spec: ClusterSpec, axes: Axes, values: Values) -> str | None:
     """Why this cluster cannot have what the cell asks for."""
     if spec.stack == "stand-in" and axes.dra != DEFAULT:
         return _NO_DRA
-    return hosts.skip_reason(spec, axes)
+    return hosts.skip_reason(spec, axes, values)
 
 
 def refusals(spec: ClusterSpec, step: Step, values: Values) -> list[Problem]:

@@ -26,7 +26,7 @@ def test_a_candidates_cell_has_the_same_id_whatever_the_chart(cli, write, chart)
         (CANDIDATE_PATH, [], "s.yaml:1: no chart is bound to the version candidate"),
         (CANDIDATE_PATH, ["--candidate=absent.tgz"], "there is no chart at 'absent.tgz'"),
         (CANDIDATE_PATH, ["--candidate=oci://charts.invalid:5000/op"], "with a tag or a digest"),
-        ("matrix: {operator: 25.10.0}", ["--candidate=."], "no cell's path has the candidate"),
+        ("matrix: {operator: 25.10.0}", ["--candidate=."], "no cell that can run has the"),
         ("matrix: {operator: 25.10.0}\nvalues_at: {25.10.1: {}}", [], "Did you mean 25.10.0?"),
         ("matrix: {operator: 25.10.0}\nvalues_at: {25.10.0: no.yaml}", [], "does not exist"),
         (
