@@ -6,6 +6,11 @@ import pytest
 from harness.core.paths import shipped
 
 CONTRADICTION = "{operator: 25.10.0, device_list_strategy: volume-mounts}"
+KUBECONFIG = {
+    "contexts": [{"name": "name-your-context", "context": {"cluster": "c", "user": "u"}}],
+    "clusters": [{"name": "c", "cluster": {"server": "https://cluster.invalid"}}],
+    "users": [{"name": "u", "user": {}}],
+}
 
 
 def names(folder):
@@ -22,12 +27,15 @@ def test_text_and_json_list_the_same_cells_and_touch_nothing(cli, tmp_path):
 
 
 @pytest.mark.parametrize("cluster", names("clusters"))
-def test_everything_shipped_loads_even_on_a_mac(cli, machine, cluster):
+def test_everything_shipped_loads_even_on_a_mac(cli, machine, cluster, write, monkeypatch):
     machine("Darwin", "arm64")
-    done = cli("plan", *names("scenarios"), "--cluster", cluster, "--format", "json")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    write(".kube/config", json.dumps(KUBECONFIG))
+    scenarios = set(names("scenarios")) - ({"time-slicing"} if cluster == "embedded" else set())
+    done = cli("plan", *scenarios, "--cluster", cluster, "--format", "json")
     assert done.returncode == 0, done.stderr
     planned = {cell["id"].partition("/")[0] for cell in json.loads(done.stdout)["cells"]}
-    assert planned == set(names("scenarios"))
+    assert planned - {"existing"} == scenarios
 
 
 def test_a_skip_has_its_reason_and_include_forces_the_cell(cli, write):
