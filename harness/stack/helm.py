@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 from ruamel.yaml import YAML
 
 from harness.core.kube import Json
-from harness.core.process import Argv, run
+from harness.core.process import Argv
 from harness.embedded.programs import program
 from harness.spec import Values
-from harness.stack.isolation import ignored_variables, private_homes
+from harness.stack.isolation import run_isolated
 
 _SECONDS = 120
 
@@ -64,7 +64,4 @@ def _is_loopback(host: str) -> bool:
 
 
 def _helm(arguments: Argv, folder: Path, stdin: Path | None = None) -> str:
-    homes = private_homes(folder)
-    unset = [word for name in ignored_variables() if name not in homes for word in ("-u", name)]
-    command = ["env", *unset, program("helm"), *arguments]
-    return run(command, env=homes, stdin=stdin, timeout=_SECONDS).stdout
+    return run_isolated([program("helm"), *arguments], folder, timeout=_SECONDS, stdin=stdin).stdout
