@@ -1,0 +1,107 @@
+"""RKE2 on the user's own hosts, over SSH."""
+
+import contextlib
+import logging
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from harness.core.cluster import Cluster
+from harness.core.errors import InfrastructureError, InputError, Problem
+from harness.core.state import ClusterRecord
+from harness.core.waits import Deadline
+from harness.providers.base import Check, Provider
+from harness.providers.images import import_images
+from harness.providers.rke2 import claims, credentials, playbook, removal, service, staging
+from harness.providers.rke2.checks import checks
+from harness.providers.rke2.hosts import Host, read_hosts
+from harness.providers.rke2.values import values_at
+from harness.spec import Values
+from harness.spec.rke2 import VERSION, Rke2Spec
+
+log = logging.getLogger(__name__)
+
+
+class Rke2(Provider):
+    @property
+    def most_clusters(self) -> int:
+        return 1
+
+    def problems(self, values: Values) -> Iterable[Problem]:
+        return self._hosts_or_problems[1]
+
+    def checks(self, clusters: int = 1) -> list[Check]:
+        return checks(self.spec, self._section, self._hosts)
+
+    def open(self, cleanup: contextlib.ExitStack) -> None:
+        self.location = removal.location(self._hosts)
+        self.environment = {"rke2": self._section.version} if self._section.version else {}
+        for host in self._hosts:
+            cleanup.callback(host.login.disconnect)
+
+    def create(self, record: ClusterRecord) -> Cluster:
+        deadline = Deadline(self.spec.timeouts.provision)
+        server, *agents = hosts = self._hosts
+        architectures = {
+            host: claims.claim(host.login, record, take_over=self._section.take_over).architecture
+            for host in hosts
+        }
+
+        def install(group: Sequence[Host], token: str | None) -> None:
+            log.info("installing RKE2 on %s", ", ".join(host.name for host in group))
+            for host in group:
+                settings = staging.settings_files(self._section, host, server, token)
+                files = staging.release_files(self._section, architectures[host])
+                staging.upload(host, claims.work_folder(record), settings, files, deadline)
+            playbook.install(record, self._section, group, self.environment.get("rke2"), deadline)
+            for host in group:
+                service.wait_until_started(host, deadline)
+
+        install([server], None)
+        # A channel can move, so the agents and later cells get what the first server got.
+        self.environment["rke2"] = _installed_version(server)
+        credentials.save_kubeconfig(server, record.name, record.kubeconfig)
+        token = credentials.join_token(server)
+        if agents:
+            install(agents, token)
+        setup = self.spec.host
+        reboot_seconds = setup.reboot_timeout if setup.driver == "packages" else 0
+        cluster = Cluster(
+            name=record.name,
+            kubeconfig=record.kubeconfig,
+            nodes=[host.node(architectures[host]) for host in hosts],
+            check_alive=service.alive_check(hosts, reboot_seconds),
+            values_at=values_at,
+        )
+        import_images(self.spec, cluster.nodes, deadline)
+        cluster.wait_for("the nodes to be Ready", cluster.check_healthy, deadline)
+        return cluster
+
+    @staticmethod
+    def delete(record: ClusterRecord, seconds: float) -> None:
+        removal.release_hosts(record, Deadline(seconds))
+
+    @property
+    def _section(self) -> Rke2Spec:
+        assert self.spec.rke2
+        return self.spec.rke2
+
+    @property
+    def _hosts(self) -> list[Host]:
+        hosts, problems = self._hosts_or_problems
+        if problems:
+            raise InputError(problems)
+        return hosts
+
+    @cached_property
+    def _hosts_or_problems(self) -> tuple[list[Host], Sequence[Problem]]:
+        try:
+            return read_hosts(self.spec, self._section), ()
+        except InputError as error:
+            return [], error.problems
+
+
+def _installed_version(host: Host) -> str:
+    said = host.login.run(["rke2", "--version"], timeout=30).stdout
+    if not (version := VERSION.search(said)):
+        raise InfrastructureError(f"rke2 on {host.login} gives no version: {said[:200]}")
+    return version[0]

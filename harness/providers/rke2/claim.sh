@@ -1,0 +1,50 @@
+# Usage: sh -s look  |  sh -s claim CLUSTER HOLDER take-over|refuse
+# Prints what is on this host, a `key value` a line. `claim` then takes the host if it is free.
+set -eu
+umask 077
+home=/var/lib/gpu-harness
+claim=$home/claim
+
+# The role's uninstall.sh reads these lists from the claim.
+rke2='/usr/bin/rke2 /usr/local/bin/rke2 /opt/rke2/bin/rke2 /etc/rancher/rke2 /var/lib/rancher/rke2'
+# NVIDIA's toolkit edits these although RKE2 does not read them. Another containerd may.
+edited='/etc/containerd/config.toml /etc/containerd/conf.d/99-nvidia.toml'
+
+# An empty folder may be a disk that was mounted in readiness.
+has_content() {
+    ls -A "$1" 2>/dev/null | grep -qvx lost+found
+}
+
+found=
+for path in $rke2; do
+    if has_content "$path"; then found="$found $path"; fi
+done
+# RKE2's uninstaller deletes the kubelet's and CNI's folders, whoever made them.
+other=
+for path in /var/lib/rancher/k3s /etc/kubernetes/kubelet.conf; do
+    if [ -e "$path" ]; then other=$path; fi
+done
+if [ -z "$found" ] && has_content /var/lib/kubelet; then other=/var/lib/kubelet; fi
+if [ -e /usr/local/nvidia/toolkit ]; then found="$found /usr/local/nvidia/toolkit"; fi
+if grep -q ' /run/nvidia/driver ' /proc/mounts; then found="$found /run/nvidia/driver"; fi
+
+if [ "$1" = claim ] && [ -z "$other" ] && { [ -z "$found" ] || [ "$4" = take-over ]; }; then
+    mkdir -p $home
+    draft=$(mktemp -d $home/draft.XXXXXX)
+    mkdir "$draft/before" "$draft/$2"
+    printf '%s\n' "$2" "$3" "format 1" >"$draft/owner"
+    echo "$rke2" >"$draft/rke2-paths"
+    echo "$edited" >"$draft/edited-paths"
+    for path in $edited; do
+        if [ -e "$path" ]; then cp -p --parents "$path" "$draft/before"; fi
+    done
+    # A folder cannot be renamed over one that has content, so of two runs exactly one wins.
+    if mv -T "$draft" $claim 2>/dev/null; then echo "taken yes"; else rm -r "$draft"; fi
+fi
+
+echo "architecture $(uname -m)"
+if [ -d /run/systemd/system ]; then echo "systemd yes"; fi
+if command -v curl >/dev/null || command -v wget >/dev/null; then echo "downloader yes"; fi
+echo "found$found"
+echo "other $other"
+sed -n '1s/^/cluster /p; 2s/^/holder /p' $claim/owner 2>/dev/null || true

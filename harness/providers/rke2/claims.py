@@ -1,0 +1,71 @@
+"""Who has a host. The claim lives on the host, so that runs on any two machines see each other."""
+
+import getpass
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.core.errors import InfrastructureError
+from harness.core.state import ClusterRecord
+from harness.providers.ssh import SshLogin
+
+CLAIM = "/var/lib/gpu-harness/claim"
+
+_SCRIPT = Path(__file__).with_name("claim.sh")
+_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What claim.sh prints. A field is empty where there is no such thing."""
+
+    architecture: str
+    systemd: str = ""
+    downloader: str = ""
+    found: str = ""
+    other: str = ""
+    cluster: str = ""
+    holder: str = ""
+    taken: str = ""
+
+    def obstacle(self, *, take_over: bool) -> str | None:
+        if self.cluster:
+            return (
+                f"is claimed by the cluster {self.cluster}, of {self.holder}. Once that run is "
+                f"over, run `gpu-harness down {self.cluster}` there. If its record is lost, "
+                f"delete {CLAIM} on the host and set `take_over: true`."
+            )
+        if self.other:
+            return f"has another Kubernetes ({self.other}), which RKE2 would damage. Remove it."
+        if self.found and not take_over:
+            return (
+                f"already has RKE2 or a GPU Operator's files ({self.found}). "
+                "With `take_over: true` they are uninstalled, and that cluster's data is lost."
+            )
+        return None
+
+
+def survey(login: SshLogin) -> Survey:
+    """Changes nothing."""
+    return _ask(login, "look")
+
+
+def claim(login: SshLogin, record: ClusterRecord, *, take_over: bool) -> Survey:
+    holder = f"{getpass.getuser()}@{socket.gethostname()} since {record.created:%F %R} UTC"
+    seen = _ask(login, "claim", record.name, holder, "take-over" if take_over else "refuse")
+    if seen.taken:
+        return seen
+    if seen.cluster == record.name:
+        raise InfrastructureError(f"{login} is the same machine as another of the hosts")
+    reason = seen.obstacle(take_over=take_over) or "was claimed by another run just now"
+    raise InfrastructureError(f"{login} {reason}")
+
+
+def work_folder(record: ClusterRecord) -> str:
+    """It exists only while the claim does, so a killed run's late steps find nowhere to work."""
+    return f"{CLAIM}/{record.name}"
+
+
+def _ask(login: SshLogin, *arguments: str) -> Survey:
+    lines = login.run(["sh", "-s", *arguments], stdin=_SCRIPT, timeout=_SECONDS).stdout.splitlines()
+    return Survey(**{key: value for key, _, value in (line.partition(" ") for line in lines)})

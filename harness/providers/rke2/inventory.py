@@ -1,0 +1,107 @@
+"""Reads the hosts from a user's Ansible inventory, evaluating nothing in it."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.core.errors import InputError, Problem
+from harness.core.process import run
+from harness.core.scratch import scratch_folder
+from harness.spec import readers
+from harness.spec.rke2_hosts import Rke2Host, is_node_name, read_rke2_host
+from harness.spec.tree import Node
+from harness.stack.isolation import ignored_variables, private_homes
+
+SERVERS, AGENTS = "rke2_servers", "rke2_agents"
+
+# For each field of a host, its variables, best first.
+_VARIABLES = {
+    "address": ("ansible_ssh_host", "ansible_host"),
+    "user": ("ansible_ssh_user", "ansible_user"),
+    "port": ("ansible_ssh_port", "ansible_port"),
+    "key_file": ("ansible_ssh_private_key_file", "ansible_private_key_file"),
+    **{
+        key: (f"rke2_{key}",) for key in ("known_hosts", "internal_address", "api_port", "has_gpus")
+    },
+}
+# Ignoring one of these could lead to another machine than Ansible would reach.
+_REROUTING = ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args")
+_REROUTES = re.compile(r"(?i)proxy|hostname|\bport\b|(?:^|\s)-[JFp]")
+
+
+def read_inventory(file: Path) -> tuple[Rke2Host, list[Rke2Host]]:
+    """The server and the agents."""
+    listing, problems = _listing(file), []
+    servers = list(dict.fromkeys(_members(listing, SERVERS)))
+    agents = [name for name in dict.fromkeys(_members(listing, AGENTS)) if name not in servers]
+    if len(servers) != 1:
+        message = f"the group {SERVERS} must have one host, but has {len(servers)}"
+        problems.append(Problem(str(file), None, message, f"Put the others in {AGENTS}."))
+    hosts = []
+    for name in servers + agents:
+        try:
+            hosts.append(_host(file, name, listing["_meta"]["hostvars"].get(name, {})))
+        except InputError as error:
+            problems += [
+                replace(each, line=None, message=f"host {name}: {each.message}")
+                for each in error.problems
+            ]
+    readers.raise_any(problems)
+    return hosts[0], hosts[1:]
+
+
+def _listing(file: Path) -> dict[str, Any]:
+    with scratch_folder() as folder:
+        (folder / "ansible.cfg").touch()
+        settings = {
+            **private_homes(folder),
+            "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
+            "ANSIBLE_INVENTORY_ENABLED": "yaml,ini",  # scripts and cloud plugins run code
+            "ANSIBLE_INVENTORY_UNPARSED_FAILED": "true",
+            "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+        }
+        unset = [f"-u{name}" for name in ignored_variables() if name not in settings]
+        command = [sys.executable, "-m", "ansible", "inventory", "--list", f"--inventory={file}"]
+        result = run(["env", *unset, *command], env=settings, cwd=folder, timeout=60, check=False)
+    if result.returncode:
+        # Ansible's own message quotes lines of the file, which may hold passwords.
+        advice = f"It must be static INI or YAML, with no vault. Try: ansible-inventory -i {file}"
+        raise InputError(
+            [Problem(os.fspath(file), None, "Ansible cannot read it", f"{advice} --list")]
+        )
+    return dict(json.loads(result.stdout))
+
+
+def _members(listing: dict[str, Any], group: str) -> Iterator[str]:
+    yield from map(_plain, listing.get(group, {}).get("hosts", []))
+    for child in listing.get(group, {}).get("children", []):
+        yield from _members(listing, _plain(child))
+
+
+def _plain(value: Any) -> str:
+    return str(value.get("__ansible_unsafe", "{{ vault }}") if isinstance(value, dict) else value)
+
+
+def _host(file: Path, name: str, variables: dict[str, Any]) -> Rke2Host:
+    place = Node(str(file), 0, None)
+    fields = {"address": name} | ({"name": name} if is_node_name(name) else {})
+    for field, names in _VARIABLES.items():
+        if stated := [each for each in names if variables.get(each) is not None]:
+            fields[field] = _plain(variables[stated[0]])
+            if re.search(r"\{[{%]", fields[field]):
+                raise place.error(f"{stated[0]} is a template or a vault", "Write its value.")
+    for variable in _REROUTING:
+        if _REROUTES.search(_plain(variables.get(variable, ""))):
+            raise place.error(f"{variable} reroutes SSH", "Hosts must be reached directly.")
+    if _plain(variables.get("ansible_connection", "ssh")).rpartition(".")[2] not in (
+        "ssh",
+        "smart",
+    ):
+        raise place.error("ansible_connection is not ssh", "Hosts must be reached over SSH.")
+    nodes = {field: replace(place, value=text) for field, text in fields.items()}
+    return read_rke2_host(replace(place, value=nodes))

@@ -1,0 +1,141 @@
+#!/bin/sh
+# Usage: uninstall.sh release|take-over CLUSTER EMULATED_GPU_MARK
+# Leaves a host that CLUSTER has claimed fit for the next cluster. It can be killed and run again.
+set -eu
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+mode=$1 cluster=$2 mark=$3
+home=/var/lib/gpu-harness
+claim=$home/claim
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+is_claimed() {
+    [ "$(head -n 1 $claim/owner 2>/dev/null)" = "$cluster" ]
+}
+
+rke2_files() {
+    for path in $(cat $claim/rke2-paths); do
+        if ls -A "$path" 2>/dev/null | grep -qvx lost+found; then echo "$path"; fi
+    done
+}
+
+# Those whose `cwd` or `exe` matches a pattern.
+processes() {
+    find /proc/[0-9]*/"$1" -maxdepth 0 -lname "$2" 2>/dev/null | cut -d / -f 3
+}
+
+end_processes() {
+    for _ in $(seq 50); do
+        pids=$(processes "$@")
+        [ -n "$pids" ] || return 0
+        kill -9 $pids 2>/dev/null || true
+        sleep 0.2
+    done
+    fail "these processes do not end:" $pids
+}
+
+unmount_below() {
+    for path in $(cut -d ' ' -f 2 /proc/mounts | grep "^$1" | sort -r); do
+        umount -l "$path" 2>/dev/null || true
+    done
+    if grep -q " $1" /proc/mounts; then fail "cannot unmount $1"; fi
+}
+
+# Someone who uninstalled ours by hand may since have installed their own.
+rke2_is_ours() {
+    [ -e $claim/removing ] || [ -e "/etc/rancher/rke2/.$cluster" ] ||
+        { [ -e $claim/touched ] && [ -z "$(rke2_files)" ]; }
+}
+
+remove_rke2() {
+    # RKE2's uninstaller deletes itself even when it fails, so a copy of it is run.
+    for bin in /usr/bin /usr/local/bin /opt/rke2/bin; do
+        for script in rke2-uninstall.sh rke2-killall.sh; do
+            if [ -s $bin/$script ]; then cp -p $bin/$script $claim/; fi
+        done
+    done
+    : >$claim/log
+    if [ -e $claim/rke2-uninstall.sh ]; then
+        sh $claim/rke2-uninstall.sh >$claim/log 2>&1 || true # what is left decides
+    fi
+    # An install that was cut short has no uninstaller, and that misses processes that have moved.
+    systemctl disable --now rke2-server rke2-agent 2>/dev/null || true
+    end_processes exe '/var/lib/rancher/rke2/*'
+    for path in /run/k3s/ /var/lib/kubelet/; do unmount_below $path; done
+    for prefix in /usr/local /opt/rke2; do
+        rm -rf $prefix/bin/rke2 $prefix/bin/rke2-*.sh $prefix/lib/systemd/system/rke2-* \
+            $prefix/share/rke2 2>/dev/null || true # /usr/local may be read-only
+    done
+    for path in /etc/rancher/rke2 /var/lib/rancher/rke2 /var/lib/kubelet /run/k3s; do
+        rm -rf --one-file-system $path || true # a mount point is emptied, and stays
+    done
+    if [ -n "$(rke2_files)" ]; then
+        fail "RKE2 is still there:" $(rke2_files) "$(tail -n 8 $claim/log)"
+    fi
+    rm -f $claim/rke2-*.sh
+}
+
+# The operator's pods were killed, so they undid nothing. RKE2 would find their runtimes.
+remove_operator_files() {
+    if grep -q ' /run/nvidia/driver ' /proc/mounts; then
+        umount -l -R /run/nvidia/driver
+        # If a module is busy, the next driver container deals with it.
+        for module in nvidia_peermem nvidia_modeset nvidia_uvm nvidia; do
+            rmmod $module 2>/dev/null || true
+        done
+    fi
+    unmount_below /run/nvidia/
+    rm -rf --one-file-system /usr/local/nvidia/toolkit /run/nvidia
+    rm -f /var/run/cdi/management.nvidia.com-* /var/run/cdi/k8s.*.nvidia.com-*
+    for path in $(cat $claim/edited-paths); do
+        if [ -e "$claim/before$path" ]; then
+            mkdir -p "${path%/*}"
+            cmp -s "$claim/before$path" "$path" || cp -p "$claim/before$path" "$path"
+        else
+            rm -f "$path"
+        fi
+    done
+    rmdir /usr/local/nvidia /etc/containerd/conf.d /etc/containerd 2>/dev/null || true
+}
+
+# A later run with `gpu: real` must not find it.
+remove_emulated_gpu() {
+    files=$(grep -lsF "$mark" /usr/lib/*/libnvidia-ml.so* /usr/lib/*/libcuda.so* \
+        /usr/bin/nvidia-smi /usr/local/bin/nvidia-container-cli /usr/local/bin/cat || true)
+    [ -n "$files" ] || return 0
+    rm -f /dev/nvidia* /dev/char/195:*
+    rm -f $files
+    ldconfig
+}
+
+remove_all() {
+    touch $claim/removing
+    remove_rke2
+    remove_operator_files
+    remove_emulated_gpu
+}
+
+cd /
+if [ "$mode" = take-over ]; then
+    cd "$claim/$cluster"
+    remove_all
+    rm $claim/removing
+    exit
+fi
+# Two teardowns take turns, and the second finds nothing to do.
+if is_claimed; then exec 9<$claim/owner && flock 9; fi
+if ! is_claimed; then
+    echo unchanged
+    exit
+fi
+if [ -d "$claim/$cluster" ]; then mv "$claim/$cluster" $claim/closed; fi
+end_processes cwd "$claim/closed*"
+if rke2_is_ours; then remove_all; fi
+# One step gives up the claim, so that it is never half there.
+gone=$(mktemp -d $home/gone.XXXXXX)
+mv $claim "$gone"
+rm -rf $home/gone.*
+echo changed
