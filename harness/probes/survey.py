@@ -7,7 +7,7 @@ from harness.core.waits import Deadline, NotYet
 from harness.probes.dra import GROUP, Dra, devices_held
 from harness.probes.node_state import NodeState, gpu_resources, gpus_held
 from harness.probes.target import DEVICE_CLASS, GPU_RESOURCE
-from harness.probes.workspace import Workspace
+from harness.probes.workspace import Workspace, is_short_lived
 
 # After an install, kubelet and the plugin may still be finding each other.
 _PATIENCE_AFTER_A_CHANGE_SECONDS = 60
@@ -53,7 +53,7 @@ def survey(
 def _count_requests(workspace: Workspace, state: NodeState) -> None:
     path = f"/api/v1/pods?fieldSelector=spec.nodeName%3D{state.name}"
     for pod in workspace.cluster.api.items(path):
-        if not workspace.is_short_lived(pod):
+        if not is_short_lived(pod):
             state.taken += gpus_held(pod)
 
 
@@ -67,7 +67,7 @@ def _count_devices(workspace: Workspace, states: Iterable[NodeState]) -> None:
     else:
         lack = "no ResourceSlice lists a whole GPU on it"
         devices = dra.devices()
-        held = devices_held(each for each in dra.claims() if not workspace.is_short_lived(each))
+        held = devices_held(each for each in dra.claims() if not is_short_lived(each))
     for state in states:
         own = {key for key, each in devices.items() if each.node == state.name and each.in_class}
         state.offered = {DEVICE_CLASS: len(own)}

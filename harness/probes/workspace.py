@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 OWNER_LABEL = "gpu-harness/cluster"
 SURVIVOR = "survivor"
 PULL_SECRET = "registry"
+_PREFIX = "gpu-harness-probes-"
 _CLEAN_UP_SECONDS = 20
 
 
@@ -28,7 +29,7 @@ class Workspace:
     image: str
     cuda_image: str | None
     pull_secret: str | None = field(repr=False)
-    name: str = field(default_factory=lambda: f"gpu-harness-probes-{secrets.token_hex(4)}")
+    name: str = field(default_factory=lambda: _PREFIX + secrets.token_hex(4))
     uid: str = ""
     _may_exist: bool = False
 
@@ -52,11 +53,6 @@ class Workspace:
             return self.cluster.api.text(f"{self.pods}/{pod}/log?container=probe")
         except ApiRefusal as refusal:
             raise NotYet(f"its log cannot be read: {refusal.reason}") from refusal
-
-    def is_short_lived(self, pod_or_claim: Json) -> bool:
-        """A probe's GPU is about to be free again. A claim's name starts with its pod's."""
-        metadata = pod_or_claim["metadata"]
-        return metadata["namespace"] == self.name and not metadata["name"].startswith(SURVIVOR)
 
     def open(self, deadline: Deadline, *, claims: bool) -> set[str]:
         """Makes the namespace, and returns the runtime classes that pods can name."""
@@ -109,6 +105,12 @@ class Workspace:
                 labels[f"pod-security.kubernetes.io/{mode}"] = "privileged"
         metadata = {"name": self.name, "labels": labels}
         return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+
+
+def is_short_lived(pod_or_claim: Json) -> bool:
+    """Any run's probe is about to free its GPU. A claim's name starts with its pod's."""
+    metadata = pod_or_claim["metadata"]
+    return metadata["namespace"].startswith(_PREFIX) and not metadata["name"].startswith(SURVIVOR)
 
 
 def _secret_manifest(docker_config: str) -> Json:

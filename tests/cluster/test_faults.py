@@ -131,7 +131,7 @@ def test_a_running_pod_survives_restarts_but_not_the_loss_of_its_device(cluster,
     ]
     lost = survivor.results[0]
     assert lost.reason.startswith("a new process in it got an nvidia-smi that exited")
-    assert lost.new_pods_blocked_seconds == 0
+    assert not lost.new_pods_blocked_seconds
     assert found == ("failed", {("resource", "default", "access-lost")})
 
 

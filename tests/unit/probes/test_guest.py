@@ -89,6 +89,12 @@ def test_it_hides_no_failure_on_another_node(guest, server, occupy, verdict_on, 
     assert found.notes[-1] == "no pod that requested a GPU ran on: a"
 
 
+def test_an_earlier_runs_probes_do_not_make_a_node_busy(guest, server, occupy):
+    occupy("a", 8)
+    server.other_pods[0]["metadata"]["namespace"] = "gpu-harness-probes-0123abcd"
+    assert guest().started
+
+
 def test_the_reason_names_each_of_several_unfit_nodes(guest, server, verdict_on):
     server.nodes = {"a": {"ready": "False"}, "b": {"allocatable": {}}}
     reason = verdict_on(guest.run_all(["default"])[::-1]).reason
