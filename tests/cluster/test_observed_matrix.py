@@ -1,4 +1,4 @@
-"""The stand-in against what NVIDIA's own stack did. `--observed-matrix` names the recording."""
+"""The stand-in, or `--gpu-cluster`, against the recording that `--observed-matrix` names."""
 
 import json
 
@@ -7,12 +7,13 @@ import pytest
 
 @pytest.mark.full
 def test_pods_see_what_they_saw_under_nvidias_stack(
-    observed_cells, differences, start, tmp_path, nothing_left
+    observed_cells, differences, start, tmp_path, nothing_left, pytestconfig
 ):
     scenario = tmp_path / "observed.yaml"
     scenario.write_text(json.dumps({"include": [cell["axes"] for cell in observed_cells]}))
+    cluster = pytestconfig.getoption("gpu_cluster") or "embedded"
 
-    run = start("run", scenario, "-n", "2")
+    run = start("run", scenario, "-n", "2", "--cluster", cluster)
     run.process.wait(300 * len(observed_cells))
 
     cells = run.results["cells"]
