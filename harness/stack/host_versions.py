@@ -14,8 +14,13 @@ _FIRST_WITH_ONE_IMAGE = (1, 18)
 _OLDEST_TOOLKIT_PACKAGE = (1, 15)
 
 
-def driver_source(spec: ClusterSpec) -> str:
-    return "emulated" if spec.gpu == "emulated" else spec.host.driver_on(spec.provider)
+def driver_source(spec: ClusterSpec, values: Values) -> str:
+    source = "emulated" if spec.gpu == "emulated" else spec.host.driver_on(spec.provider)
+    return _unless_off(source, values, "driver")
+
+
+def toolkit_source(spec: ClusterSpec, values: Values) -> str:
+    return _unless_off(spec.host.toolkit, values, "toolkit")
 
 
 def driver_version(spec: ClusterSpec, step: Step | None) -> str | None:
@@ -36,18 +41,14 @@ def toolkit_tag(version: str) -> str:
     return f"v{version}" if is_whole else f"v{version}-ubuntu20.04"
 
 
-def is_enabled(values: Values, operand: str) -> bool | None:
-    return go_boolean(lookup(values, (operand, "enabled")))
-
-
-def fixed_driver(spec: ClusterSpec, steps: list[Step]) -> Iterator[str]:
+def fixed_driver(spec: ClusterSpec, steps: list[Step], values: Values) -> Iterator[str]:
     """Why the driver axis cannot be followed."""
     asked = {step.driver for step in steps} - {None}
     if asked and spec.gpu == "emulated":
         yield "the emulated GPU has one driver, so a driver version cannot be chosen"
     elif asked and spec.provider == "kind":
         yield "KIND's nodes share this machine's driver, so it cannot be chosen or upgraded"
-    elif len(asked) > 1 and driver_source(spec) == "preinstalled":
+    elif len(asked) > 1 and driver_source(spec, values) == "preinstalled":
         yield "a preinstalled driver cannot be upgraded: host.driver must be packages or operator"
 
 
@@ -57,7 +58,7 @@ def obstacles(spec: ClusterSpec, step: Step | None, values: Values) -> Iterator[
     version = toolkit_version(spec, step)
     if spec.host.toolkit == "packages":
         yield from _package_obstacles(version, values)
-    elif version and is_enabled(values, "toolkit") is False:
+    elif version and toolkit_source(spec, values) == "preinstalled":
         yield f"toolkit {version} was asked for, but the values turn the operator's toolkit off"
     elif version and len(numbers(version)) < 3:
         yield f"toolkit {version} names no image: write all three numbers"
@@ -68,8 +69,8 @@ def obstacles(spec: ClusterSpec, step: Step | None, values: Values) -> Iterator[
 
 
 def _driver_obstacles(spec: ClusterSpec, version: str | None, values: Values) -> Iterator[str]:
-    source = driver_source(spec)
-    if source in ("preinstalled", "packages") and is_enabled(values, "driver"):
+    source = driver_source(spec, values)
+    if source in ("preinstalled", "packages") and _is_enabled(values, "driver"):
         yield f"the values turn the operator's driver on, but host.driver is {source}"
     is_branch = version and len(numbers(version)) == 1
     if source == "operator" and is_branch and not lookup(values, ("driver", "usePrecompiled")):
@@ -77,9 +78,19 @@ def _driver_obstacles(spec: ClusterSpec, version: str | None, values: Values) ->
 
 
 def _package_obstacles(version: str | None, values: Values) -> Iterator[str]:
-    if is_enabled(values, "toolkit"):
+    if _is_enabled(values, "toolkit"):
         yield "the values turn the operator's toolkit on, but host.toolkit is packages"
     if version and _IMAGE_SYSTEM.search(version):
         yield f"toolkit {version} is an image's tag, but host.toolkit is packages"
     elif version and len(numbers(version)) > 1 and numbers(version) < _OLDEST_TOOLKIT_PACKAGE:
         yield f"toolkit {version} cannot be configured from packages: they must be 1.15 or newer"
+
+
+def _unless_off(source: str, values: Values, operand: str) -> str:
+    """What the values take from the operator must already be on the node."""
+    is_off = source == "operator" and _is_enabled(values, operand) is False
+    return "preinstalled" if is_off else source
+
+
+def _is_enabled(values: Values, operand: str) -> bool | None:
+    return go_boolean(lookup(values, (operand, "enabled")))

@@ -33,7 +33,7 @@ def skip_reason(spec: ClusterSpec, axes: Axes, values: Values | None = None) -> 
 def base_values(spec: ClusterSpec) -> Values:
     """Which of driver and toolkit the operator manages. The user's values go over these."""
     on_host = {
-        "driver": versions.driver_source(spec) in ("preinstalled", "packages"),
+        "driver": versions.driver_source(spec, {}) in ("preinstalled", "packages"),
         "toolkit": spec.host.toolkit == "packages",
     }
     return {operand: {"enabled": False} for operand, is_there in on_host.items() if is_there}
@@ -43,7 +43,7 @@ def step_values(spec: ClusterSpec, step: Step) -> Values:
     """The driver and toolkit axes, where the operator manages them. They go over all values."""
     values: Values = {}
     driver, toolkit = versions.driver_version(spec, step), versions.toolkit_version(spec, step)
-    if driver and versions.driver_source(spec) == "operator":
+    if driver and versions.driver_source(spec, {}) == "operator":
         values["driver"] = {"version": driver}
     if toolkit and spec.host.toolkit == "operator":
         values["toolkit"] = {"version": versions.toolkit_tag(toolkit)}
@@ -52,7 +52,7 @@ def step_values(spec: ClusterSpec, step: Step) -> Values:
 
 def upgrade_roles(spec: ClusterSpec) -> list[str]:
     """The roles that run again before each upgrade or rollback."""
-    sources = {"driver": versions.driver_source(spec), "toolkit": spec.host.toolkit}
+    sources = {"driver": versions.driver_source(spec, {}), "toolkit": spec.host.toolkit}
     return [role for role, source in sources.items() if source == "packages"]
 
 
@@ -65,13 +65,13 @@ def role_variables(spec: ClusterSpec, step: Step | None, values: Values) -> dict
     # The stand-in has no Node Feature Discovery, and an emulated GPU is on no PCI bus.
     unlabelled = spec.gpu == "emulated" or (values.get("nfd") or {}).get("enabled") is False
     return {
-        "driver_source": _unless_off(versions.driver_source(spec), values, "driver"),
+        "driver_source": versions.driver_source(spec, values),
         "driver_version": versions.driver_version(spec, step) or "",
         "driver_repository": _repository(host.driver_repository),
         "driver_kernel_modules": host.kernel_modules,
         "driver_reboot_seconds": math.ceil(host.reboot_timeout),
         "driver_installer_arguments": ["--gpus", str(spec.gpus), *nvidia_stack],
-        "toolkit_source": _unless_off(host.toolkit, values, "toolkit"),
+        "toolkit_source": versions.toolkit_source(spec, values),
         "toolkit_version": versions.toolkit_version(spec, step) or "",
         "toolkit_repository": _repository(host.toolkit_repository),
         "toolkit_settings": toolkit_settings(step.operator if step else None, values),
@@ -106,19 +106,13 @@ def check_driver(spec: ClusterSpec, step: Step, cluster: Cluster) -> None:
 
 
 def _skip_reasons(spec: ClusterSpec, axes: Axes, values: Values) -> Iterator[str]:
-    yield from versions.fixed_driver(spec, axes.steps)
+    yield from versions.fixed_driver(spec, axes.steps, values)
     for step in axes.steps:
         yield from versions.obstacles(spec, step, values)
     default_changes = len(set(map(has_cdi_by_default, axes.operator))) > 1
     hides_cdi = axes.values_mode == "reuse" and settings_from(values).cdi is None
     if spec.host.toolkit == "packages" and default_changes and hides_cdi:
         yield "reused values hide the CDI setting that the host's toolkit needs: state cdi"
-
-
-def _unless_off(source: str, values: Values, operand: str) -> str:
-    """What the values take from the operator must already be on the node."""
-    is_off = source == "operator" and versions.is_enabled(values, operand) is False
-    return "preinstalled" if is_off else source
 
 
 def _repository(mirror: AptRepository | None) -> dict[str, str]:

@@ -39,12 +39,11 @@ class Kind(Provider):
     def most_clusters(self) -> int | None:
         if self.spec.gpu == "emulated":
             return None
-        try:
+        room = sum(map(leases.is_held_by, self._with_gpus))
+        with contextlib.suppress(InfrastructureError):
             free = leases.free_gpus(self.spec, inventory())
-        except InfrastructureError:
-            return None  # the checks say why there is no room
-        ours = sum(map(leases.is_held_by, self._with_gpus))
-        return ours + len(free) // leases.gpus_per_cluster(self.spec)
+            room += len(free) // leases.gpus_per_cluster(self.spec)
+        return room or None  # with no room at all, the checks say why
 
     def checks(self, clusters: int = 1) -> list[Check]:
         return list(checks(self.spec, clusters))

@@ -104,8 +104,10 @@ family_moves() {
 }
 
 install_packages() {
-    before=$(installed)
-    apt-get -qy -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 \
+    before=$(installed) overwrite=''
+    # Two branches can own one file without saying so, and apt unpacks the new before the old goes.
+    case "$* " in *"- "*) overwrite='-o Dpkg::Options::=--force-overwrite' ;; esac
+    apt-get -qy -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 $overwrite \
         -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold \
         --allow-downgrades --no-install-recommends install "$@" >"$work/log" 2>&1 ||
         fail "apt cannot install $*: $(tail -n 25 "$work/log")"

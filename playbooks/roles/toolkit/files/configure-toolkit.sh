@@ -32,7 +32,8 @@ configure_runtime() {
 # With CDI on the operator makes the runtime class nvidia-cdi, whose program NVIDIA ships only in
 # the operand's image. It is the same runtime, held to the cdi mode.
 add_cdi_runtime() {
-    nvidia-ctk cdi generate --output=$CDI_SPEC
+    # Left to itself, 1.18.0 takes the runtime's mode for its own, and refuses `cdi`.
+    nvidia-ctk cdi generate --mode=auto --output=$CDI_SPEC
     nvidia-ctk config --config-file="$CONFIG" --set nvidia-container-runtime.mode=cdi \
         --output=$CDI_HOME/nvidia-container-runtime/config.toml
     printf '#!/bin/sh\nXDG_CONFIG_HOME=%s exec /usr/bin/nvidia-container-runtime "$@"\n' \

@@ -1,0 +1,59 @@
+"""KIND with `gpu: real`, where the test plays NVIDIA's runtime with the emulated driver."""
+
+import contextlib
+import hashlib
+import uuid
+
+import pytest
+
+from harness.core.state import ClusterRecord
+from harness.embedded.gpu import DRIVER_VERSION
+from harness.lifecycle.planning import read_cluster
+from harness.lifecycle.site import delete_cluster
+from harness.providers import kind
+from harness.providers.inventory import Gpu
+from harness.spec.host_setup import HostSetup
+from harness.stack import hosts
+
+SEED = hashlib.sha256(b"machine\n").hexdigest()[:30]
+GPUS = [
+    Gpu(f"GPU-{uuid.UUID(f'{n:02x}{SEED}')}", n, n, "Emulated GPU", DRIVER_VERSION, None)
+    for n in range(4)
+]
+INJECT = "cat >/installer; unshare --uts sh -c 'hostname machine; sh /installer --gpus 4'"
+
+
+@pytest.mark.full
+def test_a_worker_gets_its_leased_gpus_and_the_control_plane_none(monkeypatch):
+    embedded, confine = read_cluster("embedded"), kind.passthrough.confine
+    host = HostSetup(gpus_per_node=2, use_gpus=("1", "3"))
+    spec = embedded.model_copy(update={"gpu": "real", "workers": 1, "host": host})
+
+    def inject_and_confine(node, gpus):
+        installer = hosts.node_variables(embedded, node)["driver_installer"]
+        node.run(["sh", "-c", INJECT], stdin=installer)
+        confine(node, gpus)
+
+    monkeypatch.setattr(kind.passthrough, "confine", inject_and_confine)
+    monkeypatch.setattr(kind.docker_setup, "apply", lambda spec, engine: None)
+    monkeypatch.setattr(kind, "inventory", lambda: GPUS)
+    provider = kind.Kind(spec)
+    with contextlib.ExitStack() as cleanup:
+        provider.open(cleanup)
+        fields = {"provider": "kind", "cluster_file": spec.path, "run": "test", "keep": False}
+        name = f"gpu-harness-test-{uuid.uuid4().hex[:4]}"
+        record = ClusterRecord(name=name, location=provider.location, **fields)
+        cleanup.enter_context(record.owned())
+        cleanup.callback(delete_cluster, record, spec.timeouts)
+        control_plane, worker = provider.create(record).nodes
+
+        devices = ["find", "/dev", "-name", "nvidia[0-9]*"]
+        assert control_plane.run(devices).stdout == ""
+        assert sorted(worker.run(devices).stdout.split()) == ["/dev/nvidia1", "/dev/nvidia3"]
+        with worker.engine.api() as client:
+            mounts = client.api.inspect_container(worker.name)["Mounts"]
+        assert {each["Destination"] for each in mounts if each["Source"] == "/dev/null"} == {
+            f"/var/run/nvidia-container-devices/{GPUS[n].uuid}" for n in (1, 3)
+        }
+        assert (provider.most_clusters, kind.Kind(spec).most_clusters) == (1, None)
+    assert kind.Kind(spec).most_clusters == 1
