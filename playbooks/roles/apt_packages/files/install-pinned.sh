@@ -38,9 +38,12 @@ fetch_key() {
 
 # apt refuses a repository that is listed twice with different keys.
 host_has_repository() {
-    for url in "$URL" "$(echo "$URL" | sed "s/\$(ARCH)/$(dpkg --print-architecture)/")"; do
-        grep -rshF --include='*.list' --include='*.sources' --exclude="${SOURCE##*/}" \
-            -e "$url " -e "$url/ " -e "URIs: $url" /etc/apt | grep -qv '^ *#' && return
+    spelled_out=$(echo "$URL" | sed "s/\$(ARCH)/$(dpkg --print-architecture)/")
+    for file in /etc/apt/sources.list $(find "${SOURCE%/*}" -name '*.list' -o -name '*.sources'); do
+        if [ "$file" = "$SOURCE" ] || [ ! -f "$file" ]; then continue; fi
+        sed 's/#.*//' "$file" | tr -s ' \t' '\n' >"$work/words"
+        grep -qxF -e "$URL" -e "$URL/" -e "$spelled_out" -e "$spelled_out/" "$work/words" &&
+            grep -qxF "${SUITE%% *}" "$work/words" && return
     done
     return 1
 }

@@ -32,6 +32,8 @@ configure_runtime() {
 # With CDI on the operator makes the runtime class nvidia-cdi, whose program NVIDIA ships only in
 # the operand's image. It is the same runtime, held to the cdi mode.
 add_cdi_runtime() {
+    # A spec lists only the device nodes that exist, and CUDA's are made on first use.
+    if command -v nvidia-modprobe >/dev/null; then nvidia-modprobe -u -c 0; fi
     # Left to itself, 1.18.0 takes the runtime's mode for its own, and refuses `cdi`.
     nvidia-ctk cdi generate --mode=auto --output=$CDI_SPEC
     nvidia-ctk config --config-file="$CONFIG" --set nvidia-container-runtime.mode=cdi \
