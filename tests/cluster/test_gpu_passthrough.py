@@ -8,8 +8,8 @@ import pytest
 
 from harness.core.state import ClusterRecord
 from harness.embedded.gpu import DRIVER_VERSION
+from harness.lifecycle.leftovers import delete_cluster
 from harness.lifecycle.planning import read_cluster
-from harness.lifecycle.site import delete_cluster
 from harness.providers import kind
 from harness.providers.inventory import Gpu
 from harness.spec.host_setup import HostSetup
