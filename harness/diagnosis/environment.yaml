@@ -1,0 +1,100 @@
+# How reports state their environment. Each fact has tiers of phrases, the most trusted first.
+# <NAME> stands for one of the parts.
+parts:
+  IS: '[\s:=|,(/-]{0,40}(?:(?:helm )?chart[\s:=|]{1,9})?(?:versions?[\s:=|)]{0,40})?(?:(?:is|was) )?'
+  VERSION: 'v?(?P<value>\d{1,2}.\d{1,2}(?:.\d{1,3})?)(?!\d|.\d)'
+  OPERATOR: 'v?(?P<value>(?:1.(?:\d|1[01])|2[2-9].\d{1,2})(?:.\d{1,2})?)(?!\d|.\d)'
+  # Without the operator's name beside it, only a version that nothing else has.
+  DATED: 'v?(?P<value>2[2-9].(?:3|6|7|9|10).\d)(?!\d|.\d)'
+  ANY: 'v?\d{1,2}.\d{1,2}(?:.\d{1,2})?'
+  TO: ' ?(?:to|-+>|=>|→) ?(?:(?:gpu[\s-])?operator )?(?:version )?'
+  KUBERNETES: 'v?(?P<value>1.[1-4]\d(?:.\d{1,2})?)(?!\d|.\d)'
+  TOOLKIT: 'v?(?P<value>1.\d{1,2}.\d{1,2})(?!\d)'
+  DRIVER: '(?P<value>[3-6]\d\d.\d{2,3}(?:.\d{2})?)(?!\d)'
+  RUNTIME: '(?P<value>containerd|docker|cri-?o)'
+  DISTRIBUTION: '(?P<value>rke2|rke ?2|k3s|k3d|k0s|microk8s|kops|eks|gke|aks|oke|openshift|ocp|okd|minikube|talos|kubespray|kubeadm)(?!\d)'
+  OS: '(?:ubuntu|debian(?: gnu/linux)?|rhel|red hat enterprise linux(?: coreos)?|rhcos|centos(?: linux| stream)?|rocky(?: linux)?|alma ?linux|oracle linux|fedora(?: linux| coreos)?|amazon linux|amzn|sles|sle micro|suse linux enterprise server|opensuse(?: leap)?|azure linux)'
+  RELEASE: '\d{1,4}(?:.\d{1,2}){0,2}(?:[\s-]?sp\d)?'
+
+facts:
+  operator_version:
+    - - 'operator<IS>(?:from )?<ANY><TO><OPERATOR>'
+      - 'from v?2[2-9].(?:3|6|7|9|10).\d<TO><DATED>'
+    - ['operator<IS><OPERATOR>', 'operator (?:to|at) (?:version )?<OPERATOR>']
+    - - 'nvidia/gpu-operator(?:[^\n]{0,200}|(?: --?[\w-]+(?:[\s=][^\s-]\S*)?){0,12})\s--version[\s=]{1,9}<OPERATOR>'
+      - '--version[\s=]{1,9}<OPERATOR>[^\n]{0,200}nvidia/gpu-operator'
+      - 'gpu-operator-validator:<OPERATOR>'
+      - 'chart: gpu-operator ... version: <OPERATOR>'
+    - ['(?:chart|upgrad(?:e|ed|ing) to|version:?) <DATED>']
+  previous_operator_version:
+    - - 'operator<IS>(?:from )?<OPERATOR><TO><ANY>'
+      - 'from <DATED><TO>v?2[2-9].\d'
+    - ['(?:work(?:s|ed|ing)(?: fine| well)? (?:on|with|in)|(?:back|downgrad\w+|revert\w*) to|upgrad\w+ from) (?:(?:gpu[\s-])?operator )?(?:version )?<DATED>']
+  toolkit_version:
+    - ['toolkit(?:[\s-]base| cli| image)?<IS><TOOLKIT>', 'cli-version: <TOOLKIT>', 'nvidia-ctk<IS><TOOLKIT>', 'toolkit.version=<TOOLKIT>']
+    - ['libnvidia-container(?:1|-tools)?<IS><TOOLKIT>', 'nvidia container runtime(?: hook)? version <TOOLKIT>']
+  driver_version:
+    - ['driver<IS><DRIVER>', 'driver is now <DRIVER>', 'nvidia-smi <DRIVER>', 'driver[._]version[\s:=]{1,9}<DRIVER>']
+    - - 'driver: ... version: <DRIVER>'
+      - 'linux-\w+ \(version <DRIVER>'
+      - 'nvrm version: ... <DRIVER>'
+      - 'nvidia-[\w-]*?[_-]<DRIVER>'
+      - 'driver[^\n]{0,40}?[\s(]<DRIVER>'
+    - ['driver<IS>r?(?P<value>[3-6]\d[058])(?![\d.]\d)']
+  kubernetes_version:
+    - ['server version: (?:version.info\{[^}]{0,60}gitversion: ?)?<KUBERNETES>', 'kubelet ?version: <KUBERNETES>']
+    - - 'kubernetes<IS><KUBERNETES>'
+      - 'k8s<IS><KUBERNETES>'
+      - '(?<!client\sversion:\s)(?<!client\sversion:\sv)<KUBERNETES>(?:\+(?:k3s|rke2|k0s)|-(?:eks|gke))'
+    - - '(?:rke2?|k3s|k0s|microk8s|eks|gke|aks|oke|kubeadm|kubelet|kindest/node)<IS><KUBERNETES>'
+      - '(?:k8s|kubernetes) (?:flavor|distro)[^\n]{0,60}?[\s:]<KUBERNETES>'
+      - '(?:not)?ready(?: \S+){1,2} (?=v)<KUBERNETES>'
+    # The answer to a question of the old issue template, which cleaning has removed.
+    - ['\[[x\s]\] (?:yes,? )?(?=v)<KUBERNETES>']
+  distribution:
+    - - '(?:flavou?r|distro|distribution|cluster|platform)[^\n:|]{0,30}[:|][^\n]{0,30}?(?<![a-z])<DISTRIBUTION>'
+      - '(?:flavou?r|distro|distribution|cluster|platform)[^\n:|]{0,30}[:|]\s{0,9}(?P<value>kind)(?![\s]?:)'
+    - - '(?<![a-z])(?<!/run/)(?<!node.)<DISTRIBUTION>'
+      - '(?P<value>kind)(?: cluster| create|est/node|-control-plane|-worker| v0)'
+      - 'nv(?P<value>kind)'
+    - ['/run/(?P<value>k3s)/']
+  runtime:
+    - ['(?<!/)<RUNTIME>://']
+    - ['(?<!default)(?<!default-)runtime(?: type/version| version)?\s{0,9}[:|][\s|]{0,40}<RUNTIME>']
+    - ['<RUNTIME><IS>(?:github.com/\S+ )?v?\d{1,2}.\d', '(?:on|with|uses?|using) <RUNTIME>(?![.-]\w)', 'defaultruntime[\s:=]{1,9}(?P<value>containerd|crio)']
+    - ['create (?P<value>containerd) task(?<!daemon:\sfailed\sto\screate\scontainerd\stask)', '--runtime[\s=]<RUNTIME>', '(?P<value>docker)(?: run|: error response|-compose| compose)']
+    - ['(?P<value>containerd|cri-?o)']
+  containerd_version:
+    - ['containerd://<VERSION>']
+    - ['containerd(?:.io)?<IS>(?:(?:github.com/\S+|containerd.io) )?<VERSION>']
+  docker_version:
+    - ['docker://<VERSION>']
+    - ['docker(?:[\s-]ce| engine)?<IS><VERSION>']
+  cri-o_version:
+    - ['cri-?o(?:://|<IS>)<VERSION>']
+  os:
+    - ['(?:os(?:/version|[\s-]?image)?|operating system|pretty_name)[\s:=|]{1,40}(?P<value><OS>[\s:]{0,3}<RELEASE>)']
+    - ['(?<![-:/.~\d])(?P<value><OS> ?<RELEASE>)']
+    - ['(?P<value>flatcar|bottlerocket|talos|nixos|arch linux|container-optimized os|rhcos)', '/driver:[\d.]+-(?P<value><OS><RELEASE>)']
+    - ['(?<![-:/.~\d])(?P<value><OS>)(?![-./\d])']
+
+spellings:
+  crio: cri-o
+  ocp: openshift
+  okd: openshift
+  k3d: k3s
+  rke 2: rke2
+  rhel: RHEL
+  red hat enterprise linux: RHEL
+  red hat enterprise linux coreos: RHCOS
+  rhcos: RHCOS
+  centos: CentOS
+  centos linux: CentOS
+  centos stream: CentOS Stream
+  debian gnu/linux: Debian
+  amzn: Amazon Linux
+  sles: SLES
+  sle micro: SLE Micro
+  suse linux enterprise server: SLES
+  opensuse: openSUSE
+  opensuse leap: openSUSE Leap

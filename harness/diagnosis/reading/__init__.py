@@ -1,0 +1,97 @@
+"""Files, folders, archives and standard input as a stream of evidence."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from harness.core.errors import InputError, Problem
+from harness.diagnosis.cleaning import printable
+from harness.diagnosis.evidence import Evidence
+from harness.diagnosis.reading.archives import DAMAGE, members
+from harness.diagnosis.reading.streams import Allowance, peeked
+from harness.diagnosis.reading.text import encoding_of, numbered
+
+STANDARD_INPUT = "-"
+MAX_NESTING = 6
+_ADVICE = "Give text, a folder, or a tar, zip, gzip, bzip2 or xz archive."
+
+
+class Reader:
+    def __init__(self) -> None:
+        self.skipped: list[Problem] = []
+        """What could not be read. It is complete once the evidence has been consumed."""
+
+    def read(self, paths: Sequence[str]) -> Iterator[Evidence]:
+        missing = [p for p in paths if p != STANDARD_INPUT and not os.path.exists(p)]  # noqa: PTH110
+        if missing:
+            raise InputError(Problem(p or "''", None, "does not exist", _ADVICE) for p in missing)
+        found = False
+        for path in dict.fromkeys(paths):
+            for evidence in self._path(path):
+                found = found or not evidence.text.isspace()
+                yield evidence
+        if not found:
+            empty = [Problem(path, None, "holds no text") for path in paths]
+            *others, last = self.skipped[:20] or empty
+            raise InputError([*others, Problem(last.source, None, last.message, _ADVICE)])
+
+    def _path(self, path: str) -> Iterator[Evidence]:
+        allowance = Allowance(path)
+        if path == STANDARD_INPUT:
+            yield from self._stream("stdin", sys.stdin.buffer, allowance, allowance.earn, 0)
+            return
+        for file in self._files(Path(path)) if Path(path).is_dir() else [Path(path)]:
+            try:
+                with file.open("rb") as stream:
+                    yield from self._stream(str(file), stream, allowance, allowance.earn, 0)
+            except OSError as error:
+                self._skip(str(file), f"cannot be read: {error.strerror}")
+
+    def _files(self, folder: Path) -> Iterator[Path]:
+        def unreadable(error: OSError) -> None:
+            self._skip(error.filename, f"cannot be read: {error.strerror}")
+
+        for parent, folders, names in os.walk(folder, onerror=unreadable):
+            folders.sort()
+            for path in (Path(parent, name) for name in sorted([*names, *folders])):
+                # A link may lead out of the folder, and a pipe may block for ever.
+                if path.is_symlink() or not (path.is_file() or path.is_dir()):
+                    self._skip(str(path), "is not a regular file")
+                elif path.is_file():
+                    yield path
+
+    def _stream(
+        self,
+        source: str,
+        stream: IO[bytes],
+        allowance: Allowance,
+        count: Callable[[int], None],
+        depth: int,
+    ) -> Iterator[Evidence]:
+        source = printable(source)
+        try:
+            head, stream = peeked(stream, count)
+            if (inside := members(head, stream)) is None:
+                if encoding := encoding_of(head):
+                    yield from numbered(source, stream, head, encoding)
+                elif head:
+                    self._skip(source, "is binary")
+            elif depth == MAX_NESTING:
+                self._skip(source, f"is packed more than {MAX_NESTING} times over")
+            else:
+                for name, content in inside:
+                    allowance.count_member()
+                    inner = f"{source}!{name[:300]}" if name else source
+                    if not isinstance(content, str):
+                        yield from self._stream(
+                            inner, content, allowance, allowance.spend, depth + 1
+                        )
+                    elif content:
+                        self._skip(inner, content)
+        except DAMAGE as error:
+            self._skip(source, f"is damaged or cut short, and was read up to there: {error}")
+
+    def _skip(self, source: str, reason: str) -> None:
+        self.skipped.append(Problem(printable(source), None, printable(reason)))

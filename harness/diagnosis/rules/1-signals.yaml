@@ -1,0 +1,97 @@
+# What several causes refer to. Files load in the order of their names.
+schema: 1
+signals:
+  gpu-stack: [nvidia, gpu, cuda, nvml, nvrm]
+  operator: [gpu operator, gpu-operator, clusterpolicy, nvidia-operator-validator, toolkit-validation, container-toolkit-daemonset]
+  driver-container:
+    - nvidia-driver-(daemonset|ctr)
+    - nvidia software installer
+    - installation of nvidia driver
+    - driver (pod|container|daemon ?set|image)
+    - updating the package cache
+    - resolving linux kernel version
+    - installing linux kernel
+  driver-installed: ['done, now waiting for signal']
+  toolkit-installed: [successfully signaled (containerd|docker), completed setup for]
+  plugin-registered: [registered device plugin]
+
+  stuck:
+    - '(nvidia|gpu|nvdp)[\w-]* \d/\d (init:\S+|crashloopbackoff|error|containercreating|\w*containererror|starterror|\w*imagepull\w*)'
+    - 'reason: (crashloopbackoff|podinitializing|containercreating|starterror|operandnotready)'
+  # ClusterPolicy's `ready` is not here: it is also shown when no GPU node was found.
+  recovered:
+    when:
+      - all validations are successful
+      - nvidia-operator-validator-\w+ 1/1 running
+      - all resources have been successfully reconciled
+    unless: $stuck
+
+  own-containerd: {fact: distribution, is: [rke2, k3s, k0s, microk8s]}
+  cdi-by-default: {when: {fact: operator_version, from: '25.10'}, unless: ['cdi: enabled: false', cdi.enabled := false]}
+  nvidia-is-default:
+    - (?<!#)default_runtime_name := nvidia
+    - default-runtime := nvidia
+    - 'default runtime: nvidia'
+
+  no-handler:
+    - no runtime for nvidia\S* is configured
+    - failed to find runtime handler nvidia
+    - unknown runtime specified nvidia
+    - 'unknown or invalid runtime name: nvidia'
+  # Every start-up prints these until the toolkit has restarted the runtime.
+  lasting-no-handler:
+    when: $no-handler
+    until: [started container, 'container started', all validations are successful]
+    unless: $recovered
+  # The toolkit's hook ran, and found no driver on the host.
+  hook-finds-no-driver:
+    - 'initialization error: load library failed: lib(cuda|nvidia-ml).so'
+    - 'initialization error: nvml error: driver not loaded'
+    - 'initialization error: (driver error: failed to process request|cuda error: no cuda-capable device)'
+  # The container started without the driver's files.
+  not-injected:
+    when:
+      - '(?<!failed:\s)libnvidia-ml.so(.1)?: cannot open shared object file'
+      - '(?<!failed:\s)libcuda.so(.1)?: cannot open shared object file'
+      - could not load nvml library
+      - detected non-nvml platform
+      - incompatible (platform|strategy) detected
+      - invalid device discovery strategy
+      - did you (set the docker default runtime|configure the nvidia container toolkit)
+      - (nvml|init|initialize)\S* ... error_library_not_found
+      - nvml shared library not found
+      - nvml doesnt exist on this system
+      - find libnvidia-ml.so library in your system
+      - found no nvidia driver on your system
+      - the nvidia driver was not detected
+      - 'nvidia-smi:? executable file not found'
+      - executable file nvidia-smi not found
+      - neither the nvml library nor nvidia-smi
+      - when:
+          - 'nvidia-smi: (command )?not found(?!,)'
+          - 'command not found: nvidia-smi'
+          - (no|neither|without|missing) nvidia-smi
+          - nvidia-smi (is|was|are) (missing|not (found|available|present|there))
+        and: [[pod, pods, container, kubectl, job]]
+        # With a driver container, the host itself has no nvidia-smi.
+        unless: [on the (host|node)\W+ ... nvidia-smi.? (command )?not found, 'nvidia-smi\S* ... not found ... on the host']
+    until: $plugin-registered
+    unless: [detected tegra platform]
+  cuda-finds-old-driver: [cuda driver version is insufficient for cuda runtime version, cudaerrorinsufficientdriver]
+  module-not-loaded:
+    - unable to load the kernel module nvidia
+    - could not insert nvidia
+    - kernel module load error
+    - kernel module failed to load
+
+collect:
+  - when: [$driver-container, $module-not-loaded, $hook-finds-no-driver, 'driver-validation']
+    what: the driver pod's whole log, and from the node `dmesg`, `lsmod`, `lspci -d 10de:` and `mokutil --sb-state`
+  - when: [$no-handler, $not-injected, toolkit]
+    what: the toolkit pod's log, and from the node `containerd config dump` and `journalctl -u containerd`
+  - when: [$not-injected, $operator]
+    what: your Helm values (`helm get values`), the operator's version, and the failing pod's manifest
+  - when: [device-plugin, device plugin, insufficient nvidia.com/gpu]
+    what: the device plugin's log, and `kubectl describe node` of a GPU node
+  - when: $gpu-stack
+    what: "`kubectl get pods -A -o wide`, and `kubectl describe` of each pod that is not running"

@@ -1,0 +1,112 @@
+schema: 1
+signals:
+  gpu-seen: ['driver version: [\d.]+ cuda version', nvidia.com/gpu.product, 'controller\S*( \S+)? nvidia corporation']
+  gpu-less-machine:
+    when:
+      - '(machinetype|instance-?type|instance type|node-size|vm[\s-]?size|machine-type) := (([tmcrxiz]\d[a-z-]*|a1).(nano|micro|small|medium|\d*x?large|metal)|(e2|n2d?|c[23]d?|t2d)-\w+|standard_[bdef]\d)'
+    unless:
+      - '(g\d[a-z]*|gr6f?|p\d[\w-]*).(\d*xlarge|metal)'
+      - standard_n[cdv]
+      - (a[234]|g[24])-(standard|highgpu|ultragpu|megagpu)
+      - $gpu-seen
+  said-to-have-no-gpu:
+    - (?<!not\sa\s)(non|no)[\s-]gpu (worker|node|server|machine|host|instance)s?(?!\s(found|can|in\sthe))
+    - cpu([\s-]only)? (worker|node|server|machine|host|instance)s?
+    - (node|server|machine|host|worker|instance)s? (without|with no|(that |which )?ha(s|ve) no) (an? |any )?(nvidia )?gpus?
+    - (do|does) ?(not|nt) have (an? |any )?(nvidia )?gpus?
+
+causes:
+  gpu-xid-fault:
+    summary: A GPU raised a critical Xid error or dropped off the bus.
+    fix: Find the Xid with `dmesg | grep -i xid` and look up its number. Reset the GPU or reboot, and have the hardware checked if it returns. After a passing fault, restart the device plugin, which never marks a GPU healthy again.
+    source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/rm/health.go
+    explains: [systemd-reload-revokes-gpu-access, node-has-no-gpu]
+    rules:
+      - when:
+          - 'xidcriticalerror: xid=\d+'
+          - fallen off the bus
+          - gpu is lost
+          - gpu_is_lost
+          - unable to determine the device handle for gpu ... unknown error
+          - gpu requires reset
+          - uncorrectable ecc error encountered
+          # The device plugin ignores these numbers, because applications cause them.
+          - 'xid \((pci:)?[\da-f:.]+\): (?!(13|31|43|45|68|109)\D)\d+'
+        confidence: high
+      - when:
+          - nvidia.com/\S+ device marked unhealthy
+          - rminitadapter failed
+          - cannot allocate unhealthy devices nvidia.com
+          - xid( error)?:? (48|6[1-4]|74|79|9[45]|119|120|140|154)(?!\d)
+        confidence: medium
+      - when: 'driver rpc error: timed out'
+        confidence: low
+
+  fabric-manager-not-running:
+    summary: This is an NVSwitch machine whose Fabric Manager is absent, stopped or of another version than the driver. nvidia-smi works, but CUDA does not start.
+    fix: Install the nvidia-fabricmanager package of exactly the driver's version and start its service. /var/log/fabricmanager.log says why it stopped.
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/troubleshooting.rst
+    rules:
+      - when:
+          - system not yet initialized
+          - cuda_?error_?system_?not_?ready
+          - fabric manager nvidia gpu driver interface version \S+ (dont|doesnt|does not) match
+        until: [test passed, cuda workload validation is successful]
+        unless: $recovered
+        confidence: high
+      - when:
+          - failed to start (\S+ - )?nvidia fabric manager
+          - 'nvidia-fabricmanager.service: failed'
+          - 'fabric state ?: (in progress|not started)'
+          - (cuda\w*|cuinit)\W+ ... (error|returned|code|failed)\W+802(?!\d)
+        until: started nvidia fabric manager
+        unless: [nv_warn_nothing_to_do, $recovered]
+        confidence: medium
+
+  mig-config-invalid:
+    summary: The GPUs' MIG layout does not fit the MIG strategy. MIG mode is on with no instances, or the single strategy meets mixed profiles.
+    fix: Label the node with a nvidia.com/mig.config that fits the strategy (all-disabled turns MIG off), or set mig.strategy to mixed.
+    source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/rm/device_map.go
+    explains: [nvidia-not-default-runtime, node-has-no-gpu]
+    rules:
+      - when:
+          - device with migenabled=true was not configured correctly
+          - more than one mig device type present
+          - must be configured with the same migenabled value
+          - invalid mig configuration
+          - no mig devices (associated|configured|present on node)
+          - invalid configuration detected for mig-strategy
+          - at least one mig device is enabled but empty
+          - unsupported mig device found
+          - gpu.product := \S+-mig-invalid
+        until: $plugin-registered
+        confidence: high
+      - when: no mig devices found
+        and: [[$stuck, no cuda-capable device, no devices found, no cuda gpus are available, insufficient nvidia.com, 'nvidia.com/gpu: 0']]
+        confidence: medium
+      - when: [mig.config.state := failed, unable to validate the selected mig configuration]
+        until: mig.config.state := success
+        confidence: low
+
+  node-has-no-gpu:
+    summary: GPU components run on a machine that has no NVIDIA GPU.
+    fix: Check with `lspci -d 10de:`. Use a GPU instance type, or keep the GPU daemon sets off this node with a node selector.
+    source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/plugin/factory.go
+    explains: [nvidia-not-default-runtime, nvidia-runtime-handler-missing, gpu-node-labels-missing, host-driver-conflicts-with-operator, dra-driver-library-not-found, nouveau-loaded]
+    rules:
+      - when:
+          - 'nvrm: no nvidia (gpu|graphics adapter) found'
+          - you do not appear to have an nvidia gpu
+        confidence: high
+        terminal: true
+      - when: [$hook-finds-no-driver, $not-injected, $module-not-loaded, no devices found. waiting indefinitely, libnvidia-ml.so.1.? not found, couldnt communicate with the nvidia driver]
+        and: [[$said-to-have-no-gpu, $gpu-less-machine]]
+        confidence: high
+      - when: $gpu-less-machine
+        and: [$gpu-stack, [$stuck, $lasting-no-handler, insufficient nvidia.com/gpu, no gpu node]]
+        unless: $recovered
+        confidence: medium
+      - when: [$hook-finds-no-driver, 'could not insert nvidia: no such device', no nvidia devices found]
+        until: [$driver-installed, $plugin-registered, started container]
+        unless: [$gpu-seen, $recovered]
+        confidence: low

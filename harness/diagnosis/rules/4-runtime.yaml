@@ -1,0 +1,241 @@
+schema: 1
+signals:
+  cri-disabled: '(?<!#)(?<!#\s)disabled_plugins ?= ?\[[^\]]{0,200}?(?<![a-z-])cri(?![a-z-])'
+  toolkit-has-own-socket: containerd_socket := /(run/k3s|run/k0s|var/snap|var/run/k3s)
+  toolkit-cannot-signal:
+    when:
+      - dial unix /runtime/sock-dir/\S+ connect
+      - 'error signaling containerd, attempt [3-9]'
+      - 'unable to (signal|restart) containerd: ... unable to dial'
+    until: $toolkit-installed
+    unless: $recovered
+  mounts-accepted: accept_nvidia_visible_devices_as_volume_mounts := true
+  envvar-refused: (?<!#)accept[_-]nvidia[_-]visible[_-]devices[_-]envvar[_-]when[_-]unprivileged := false
+  listed-as-mounts: device[_-]?list[_-]?strategy := (-\s)?volume-mounts
+  listed-by-cdi: device[_-]?list[_-]?strategy := (-\s)?cdi-
+  unresolvable-uuid: unresolvable cdi devices management.nvidia.com/gpu=(gpu|mig)-
+
+causes:
+  kubelet-uses-docker-not-containerd:
+    summary: The operator set the node up for containerd, but its kubelet talks to Docker, which has no runtime handlers.
+    fix: Move every GPU node's kubelet to containerd, or keep them all on Docker and set operator.defaultRuntime=docker.
+    source: https://github.com/NVIDIA/gpu-operator/blob/main/controllers/state_manager.go
+    explains: [containerd-cri-plugin-disabled, wrong-containerd-paths, nvidia-runtime-handler-missing, nvidia-not-default-runtime]
+    rules:
+      - when: runtimehandler nvidia\S* not supported
+        confidence: high
+        terminal: true
+      - when: 'docker://[\da-f]'
+        and: [defaultruntime := containerd, [$stuck, $not-injected, $toolkit-cannot-signal]]
+        unless: 'containerd://'
+        confidence: medium
+
+  containerd-cri-plugin-disabled:
+    summary: containerd's CRI plugin is disabled, so it serves no kubelet and ignores the NVIDIA runtime's settings.
+    fix: Remove cri from disabled_plugins in containerd's config.toml, restart containerd, and configure the NVIDIA runtime again.
+    source: https://github.com/containerd/containerd/blob/main/docs/man/containerd-config.toml.5.md
+    explains: [nvidia-runtime-handler-missing, nvidia-not-default-runtime]
+    rules:
+      - when: unknown service runtime.v1\w*.(runtime|image)service
+        and: [$cri-disabled]
+        confidence: high
+        terminal: true
+      # Docker's packages ship this setting, and Docker itself does not mind it.
+      - when: $cri-disabled
+        and: [$gpu-stack]
+        unless: [$recovered, 'docker://']
+        confidence: medium
+      - when: [$cri-disabled, unknown service runtime.v1\w*.(runtime|image)service]
+        and: [[$stuck, $no-handler, runtimehandler, {when: unknown service runtime, and: [$gpu-stack]}]]
+        confidence: low
+
+  toolkit-config-dump-unusable:
+    summary: The toolkit builds on the host's `containerd config dump`, and that command is missing, belongs to another containerd, or prints a newer config version than the file has.
+    fix: Set RUNTIME_CONFIG_SOURCE=file in toolkit.env. A toolkit that lacks this setting needs an upgrade. If containerd is down, remove the toolkit's drop-in file and restart it.
+    source: https://github.com/NVIDIA/nvidia-container-toolkit/blob/main/pkg/config/engine/containerd/containerd.go
+    explains: [nvidia-runtime-handler-missing, wrong-containerd-paths, nvidia-not-default-runtime]
+    rules:
+      - when: drop-in config version \d higher than root config version
+        confidence: high
+        terminal: true
+      # Later toolkits fall back to the file, and go on.
+      - when:
+          - 'config dump\]?: (exit status|exec|fork)'
+          - 'status config\]: exit status'
+          - 'failed to run command containerd: no such file'
+          - 'unable to load containerd config: ... failed to run command'
+        until: [$toolkit-installed, using config version, waiting for signal]
+        unless: $recovered
+        confidence: high
+      - when: ['unsupported config version:? [34]', 'containerd config version [34] ... (not supported|unsupported|expected)']
+        and: [[toolkit, nvidia-ctk]]
+        confidence: medium
+
+  toolkit-glibc-mismatch:
+    summary: The toolkit's programs, which run on the host, need a newer glibc than the host has.
+    fix: Set toolkit.version to an image built for the host's OS (such as a -ubi8 or -centos7 tag), or move to a newer OS.
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/release-notes.rst
+    explains: [nvidia-runtime-handler-missing]
+    rules:
+      - when:
+          - glibc_[\d.]+ not found \(required by \S*nvidia[/-](toolkit|container|ctk|cdi)
+          - 'nvidia-(container|ctk|cdi|toolkit|mig)\S* \S*libc.so.6: version ?glibc'
+        confidence: high
+        terminal: true
+      - when: glibc_[\d.]+ not found
+        and: [[/usr/local/nvidia/toolkit, nvidia-container-(cli|runtime), libnvidia-container]]
+        confidence: medium
+
+  device-node-group-permissions:
+    summary: The /dev/nvidia* nodes are closed to the process that calls NVML. On SUSE they are open only to root and the group video.
+    fix: Check `ls -l /dev/nvidia*`. Set user = "root:video" under [nvidia-container-cli] in the toolkit's config.toml, give the container that group, or load the driver with NVreg_DeviceFileMode=0666.
+    source: https://github.com/NVIDIA/nvidia-container-toolkit/blob/main/api/config/v1/config.go
+    explains: [nvidia-runtime-handler-missing, nvidia-not-default-runtime]
+    rules:
+      - when: &refused
+          - 'nvml( error)?: insufficient permissions'
+          - nvml\w* ... (error_no_permission|nopermission)
+          - /dev/nvidia\w+\W+ ?(\S+ )?permission denied
+        and:
+          - - crw-rw----\S* \d+ root \w+
+            - (sles|suse|opensuse)
+            - 'devicefilemode := (0?660|432)'
+        confidence: high
+        terminal: true
+      - when: *refused
+        unless: [crw-rw-rw-\S* \d+ root \w+ 195, 'avc: denied']
+        confidence: medium
+
+  accept-volume-mounts-conflict:
+    summary: The device plugin hands GPUs over in a way that the runtime does not accept. The ACCEPT_NVIDIA_VISIBLE_DEVICES_* flags, DEVICE_LIST_STRATEGY and CDI disagree.
+    fix: With CDI (the default from 25.10), remove DEVICE_LIST_STRATEGY from devicePlugin.env; dropping only the flags does not help. Without CDI, set it to volume-mounts and set ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true. `gpu-harness check` tests your values.
+    source: https://github.com/NVIDIA/nvidia-container-toolkit/blob/main/internal/config/image/cuda_image.go
+    explains: [nvidia-not-default-runtime, cuda-newer-than-driver, stale-cdi-spec]
+    scenario: hardened-upgrade
+    rules:
+      - when:
+          - '/var/run/nvidia-container-devices: unknown device'
+          - unresolvable cdi devices \S*=/var/run/nvidia-container-devices
+          - insufficient privileges to read device list from nvidia_visible_devices
+        confidence: high
+      - when: $unresolvable-uuid
+        and: [[$listed-as-mounts, $mounts-accepted]]
+        confidence: high
+      - when: [$not-injected, $cuda-finds-old-driver]
+        and: [$listed-as-mounts, [$cdi-by-default, 'cdi: enabled: true', cdi.enabled := true]]
+        confidence: high
+      - when: [$not-injected, $cuda-finds-old-driver]
+        and: [$envvar-refused]
+        unless: [$listed-as-mounts, $listed-by-cdi, $cdi-by-default]
+        confidence: high
+      - when: $unresolvable-uuid
+        confidence: medium
+      - when: [$not-injected, $cuda-finds-old-driver, unresolvable cdi devices]
+        and: [[$mounts-accepted, $listed-as-mounts]]
+        unless: $listed-by-cdi
+        confidence: medium
+
+  stale-cdi-spec:
+    summary: The CDI specification is older than the driver, and names files that no longer exist.
+    fix: Run `nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml` and remove any older copy in /etc/cdi. The nvidia-cdi-refresh service does this after each driver change.
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/container-toolkit/cdi-support.md
+    rules:
+      - when:
+          - 'cannot stat \S*(nv|cuda)\S*\d{3}.\d+\S* no such file'
+          - '(error mounting|failed to fulfil mount request: open|mount:? stat|stat) \S*(nv|cuda)\S*[./]\d{3}.\d+\S* ... no such file'
+        unless: 'nvidia-container-cli\S* mount error'
+        confidence: high
+      - when:
+          - failed to stat cdi host device /dev/(nvidia|dri)
+          - '(cannot stat|error mounting|failed to fulfil mount request: open) /\S*nvidia\S* ... no such file'
+        and: [[cdi, nvidia.com/gpu=, crun]]
+        unless: $recovered
+        confidence: low
+
+  systemd-reload-revokes-gpu-access:
+    summary: A running container lost its GPUs. A systemd reload or a container update rewrote its device rules, without the devices that the legacy hook had added.
+    fix: Restart the affected pods. Then use CDI, or run `nvidia-ctk system create-dev-char-symlinks --create-all` at boot and set the device plugin's PASS_DEVICE_SPECS=true.
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/container-toolkit/troubleshooting.md
+    rules:
+      - when: &lost ['initialize nvml: unknown error', 'nvml\w* ... nvmlerror_unknown']
+        and:
+          - - daemon-reload
+            - 'systemd\[1\]: reloading'
+            - after (a while|some (time|hours|days|minutes)|(a few|several|\d+) (hours|days|minutes))
+            - (lose|loses|lost|losing) (access to )?(its |the |their )?(gpus?|devices)
+        confidence: high
+      - when: [no cuda-capable device is detected, no cuda gpus are available, cant initialize nvml]
+        and: [daemon-reload]
+        confidence: medium
+      - when: *lost
+        unless: (?<!#)no-cgroups = true
+        confidence: medium
+
+  wrong-containerd-paths:
+    summary: The toolkit works on a containerd socket or config file that is not the one this distribution uses.
+    fix: Set CONTAINERD_SOCKET in toolkit.env (on RKE2 and k3s, /run/k3s/containerd/containerd.sock), and CONTAINERD_CONFIG if the distribution's docs ask for it. Operator 25.3.3 ignores both.
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/getting-started.rst
+    explains: [nvidia-runtime-handler-missing, nvidia-not-default-runtime, cuda-newer-than-driver]
+    rules:
+      - when:
+          - 'dial unix /runtime/sock-dir/\S+ connect: no such file'
+          - 'unable to dial: dial unix \S*containerd\S* connect: no such file'
+        until: $toolkit-installed
+        unless: $recovered
+        confidence: high
+      - when: $toolkit-cannot-signal
+        and: [$own-containerd]
+        confidence: high
+      - when: $toolkit-cannot-signal
+        and: [[unable to (signal|restart) containerd, max retries reached, 'attempt [56]/6']]
+        confidence: medium
+      - when: [$lasting-no-handler, $cuda-finds-old-driver, 'nvidia-smi:? executable file not found']
+        and: [$own-containerd, $operator]
+        unless: [$toolkit-has-own-socket, 'toolkit: enabled: false', toolkit.enabled := false, $recovered]
+        confidence: medium
+      - when: $lasting-no-handler
+        and: [config-kops.toml, $operator]
+        unless: containerd_config := \S*config-kops
+        confidence: medium
+
+  nvidia-not-default-runtime:
+    summary: The pod got no driver files because it ran under plain runc. The nvidia runtime is not the default on k3s and RKE2, nor from GPU Operator 25.10.
+    fix: "Set `runtimeClassName: nvidia` on the pod or its chart, or make nvidia the runtime's default."
+    source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/README.md
+    explains: [cuda-newer-than-driver]
+    rules:
+      - when: $not-injected
+        and:
+          - &runc-is-default
+            - set_as_default := false
+            - (?<!#)default_runtime_name := (runc|crun)
+            - 'default runtime: runc'
+            - {fact: distribution, is: [k3s, rke2]}
+            - $cdi-by-default
+        unless: [$nvidia-is-default, runtimeclassname := nvidia]
+        confidence: high
+      - when: $not-injected
+        unless: [$nvidia-is-default, $hook-finds-no-driver]
+        confidence: medium
+      - when: $cuda-finds-old-driver
+        and: [*runc-is-default]
+        unless: [$nvidia-is-default, runtimeclassname := nvidia, 'unsatisfied condition']
+        confidence: medium
+      # It works when started by hand with the runtime named.
+      - when: [device-plugin\S* 0/1 (crashloopbackoff|error), 'nvidia.com/gpu: 0', insufficient nvidia.com/gpu]
+        and: [['--runtime[\s=]nvidia', docker run ... --gpus, nvidia-docker run]]
+        unless: $nvidia-is-default
+        confidence: low
+      - when: $not-injected
+        confidence: low
+
+  nvidia-runtime-handler-missing:
+    summary: Pods ask for the nvidia runtime class, and the running container runtime has no such handler. This is normal for the first minutes of an install.
+    fix: See why the toolkit pod has not finished; it waits for the driver. With a host toolkit, run `nvidia-ctk runtime configure` on the config file that the runtime really loads, and restart the runtime.
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/troubleshooting.rst
+    rules:
+      - when: $lasting-no-handler
+        confidence: medium
+      - when: $no-handler
+        and: ['(device-plugin|validator|feature-discovery|dcgm-exporter)\S* 0/\d (init:0/\d|containercreating)']
+        confidence: low

@@ -1,0 +1,127 @@
+schema: 1
+causes:
+  dev-char-symlink-creation-fails:
+    summary: The driver works, but the validator fails while it makes the /dev/char links.
+    fix: Upgrade the operator, or set DISABLE_DEV_CHAR_SYMLINK_CREATION to "true" in validator.driver.env.
+    source: https://github.com/NVIDIA/gpu-operator/blob/main/cmd/nvidia-validator/main.go
+    explains: [nvidia-runtime-handler-missing, node-has-no-gpu, nouveau-loaded]
+    rules:
+      - when:
+          - error creating symlink creator
+          - 'driver installation: error creating symlinks'
+          - 'error creating symlinks: failed to get'
+          - failed to create symlinks under /dev/char
+        unless: $recovered
+        confidence: high
+
+  dra-driver-library-not-found:
+    summary: The DRA driver's init container does not find libnvidia-ml.so.1 or nvidia-smi in the few directories that it searches under the driver root.
+    fix: Set nvidiaDriverRoot to the driver's root (/run/nvidia/driver if the operator installs it). If the library is elsewhere, such as plain /usr/lib, link to it from /usr/lib64.
+    source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/hack/kubelet-plugin-prestart.sh
+    explains: [nvidia-not-default-runtime]
+    rules:
+      # With nvidia-smi in place, the driver is not still being installed.
+      - when: 'nvidia-smi: /driver-root\S+ libnvidia-ml.so.1: not found'
+        until: &found nvidia-smi returned with code 0
+        confidence: high
+        terminal: true
+      - when:
+          - 'libnvidia-ml.so.1: not found, current contents'
+          - 'nvidia-smi: not found, libnvidia-ml.so.1'
+          - want to re-install the dra driver helm chart
+        until: *found
+        confidence: high
+      - when:
+          - has the nvidia gpu driver been set up
+          - at least one of the binaries wasnt found
+          - when: [error locating (libnvidia-ml.so.1|nvidia-smi), failed to locate (driver libraries|libnvidia-ml.so)]
+            and: [[dra, kubelet-plugin]]
+        until: *found
+        confidence: medium
+      - when: dra-driver\S*-kubelet-plugin-\w+ 0/\d init:0/1
+        unless: *found
+        confidence: low
+
+  pod-security-blocks-pods:
+    summary: An admission rule refuses the privileged or hostPath pods that the GPU stack needs.
+    fix: Label the namespace pod-security.kubernetes.io/enforce=privileged, or grant its service accounts a privileged PodSecurityPolicy or SCC.
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/getting-started.rst
+    explains: [gpu-node-labels-missing, nvidia-runtime-handler-missing]
+    rules:
+      - when:
+          - 'pods \S*(nvidia|gpu|nvdp|node-feature|nfd|dcgm)\S* is forbidden: (violates podsecurity|podsecuritypolicy|unable to validate against any)'
+        until: [successfulcreate, 'created pod:']
+        unless: $recovered
+        confidence: high
+        terminal: true
+      - when:
+          - violates podsecurity ... (privileged|hostpath|host namespaces)
+          - 'podsecuritypolicy: unable to admit pod'
+          - unable to validate against any (pod security policy|security context constraint)
+        and: [[$operator, nvidia-device-plugin, dra-driver]]
+        until: [successfulcreate, 'created pod:']
+        unless: [$recovered, 'pods (?!\S*(nvidia|gpu|nvdp|node-feature|nfd|dcgm))\S+ is forbidden']
+        confidence: medium
+
+  crds-not-upgraded:
+    summary: The cluster has the CRDs of another release, because Helm neither upgrades nor removes them.
+    fix: Apply the new chart's crds/ folder first, or upgrade with operator.upgradeCRD=true and --disable-openapi-validation. Before a fresh install, delete the leftover clusterpolicies.nvidia.com CRD.
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/upgrade.rst
+    rules:
+      - when:
+          - validationerror\((clusterpolicy|nvidiadriver).spec
+          - (unknown|missing required) field \S+ in com.nvidia.v1
+          - kind=clusterpolicy\W+ ... field not declared in schema
+          - clusterpolicy ... strict decoding error
+        confidence: high
+        terminal: true
+      - when:
+          - 'clusterpolicy\S* \S+ is invalid: ... (required value|unsupported value)'
+          - no matches for kind (nvidiadriver|nodefeature\w*|gpucluster)
+          - when: [field not declared in schema, unknown field spec.(cdi|driver|toolkit|deviceplugin|dcgm\w*|hostpaths|validator|\w+manager|gd\w+)]
+            and: [$operator]
+        unless: $recovered
+        confidence: medium
+      - when: no matches for kind clusterpolicy in version nvidia.com
+        unless: $recovered
+        confidence: low
+
+  inotify-limit-reached:
+    summary: The node has used up its inotify allowance, so the device plugin cannot watch files.
+    fix: On the node, raise fs.inotify.max_user_instances and fs.inotify.max_user_watches with sysctl, then restart the pod.
+    source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/nvidia-device-plugin/main.go
+    rules:
+      - when: failed to create fs watcher ... (too many open files|no space left on device)
+        until: $plugin-registered
+        confidence: high
+      - when:
+          - (fsnotify|inotify\w*|watcher)\W+ ... (too many open files|no space left on device)
+          - inotify (watch|instance) limit reached
+        and: [[device-plugin, device plugin, $operator]]
+        until: $plugin-registered
+        unless: $recovered
+        confidence: medium
+
+  gpu-node-labels-missing:
+    summary: No node has the labels that the GPU daemon sets select on, so they want no pods.
+    fix: Run Node Feature Discovery on the GPU nodes, with tolerations for their taints, or label them nvidia.com/gpu.present=true. If the labels are there, look for a taint that the daemon sets do not tolerate.
+    source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/deployments/helm/nvidia-device-plugin/values.yaml
+    rules:
+      # The MPS and MIG daemon sets want no pods on most healthy clusters.
+      - when:
+          - device-plugin(-daemonset)? 0 0 0 0 0
+          - 'name: \S*device-plugin(-daemonset)?\s(?:(?!name:\s)[\s\S]){0,2000}?desired number of nodes scheduled: 0'
+        unless: [$recovered, 'device-plugin(-daemonset)? [1-9]\d* \d+ \d+ \d+ \d+', 'gpu.deploy.(operands|device-plugin) := false']
+        confidence: medium
+      - when:
+          - nfd labels missing in the cluster
+          - no nfd labels? found
+          - no gpu node (found|can be found|in the cluster)
+          - 'reason: (nogpunodes|nfdlabelsmissing)'
+        until: ['nodecount\W+[1-9]', node has gpu, found a gpu node, nvidia.com/gpu.present]
+        unless: [$recovered, 'nvidia.com/gpu.present := true']
+        confidence: medium
+      - when: ['desired number of nodes scheduled: 0', 'desirednumberscheduled: 0']
+        and: [[nvidia-device-plugin, $operator, dra-driver]]
+        unless: [$recovered, mps-control-daemon, mig-manager, 'desired ?number ?(of nodes )?scheduled: [1-9]', 'gpu.deploy.driver := pre-installed']
+        confidence: low

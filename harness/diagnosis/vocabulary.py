@@ -1,0 +1,75 @@
+"""Tells from a block's words alone that a phrase cannot be in it, which spares most searches."""
+
+import re
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+CHARACTER_CLASS = r"\[\^?\]?(?:\\.|[^\]\\])*\]"
+_LETTERS_ONLY = bytes(byte if chr(byte) in string.ascii_lowercase else 32 for byte in range(256))
+
+_ATOM = re.compile(rf"(\\[^a-zA-Z0-9]|\\[sdnW])|\\x..|\\\d+|\\.|{CHARACTER_CLASS}")
+# In a phrase's outline, a space is any non-letter, `~` may be anything, `?` follows what is
+# optional, and `(!` opens a group that promises nothing, such as a lookahead.
+_OUTLINE = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\(\?(?::|P<\w+>)", "("),
+        (r"\(\?", "(!"),
+        (r"(?:[?*]|\{\d*,?\d*\})[?+]?", "?"),
+        (r"[a-z]\+|[^)]\?", "~"),
+        (r"[^a-z~()|?!]|(?<!\()!", " "),
+    )
+]
+_TOKEN = re.compile(r"\(!?|\)\??|\||[a-z ]+")
+
+
+@dataclass
+class Needs:
+    """What every match holds."""
+
+    words: set[bytes] = field(default_factory=set)
+    fragments: list[bytes] = field(default_factory=list)
+    """Parts of words. A space marks a word's edge."""
+    choices: list[list["Needs"]] = field(default_factory=list)
+
+
+class Vocabulary:
+    def __init__(self, data: bytes) -> None:
+        self._words = set(data.translate(_LETTERS_ONLY).split())
+        self._listed = b" ".join([b"", *self._words, b""])
+
+    def meets(self, needs: Needs) -> bool:
+        return (
+            needs.words <= self._words
+            and all(fragment in self._listed for fragment in needs.fragments)
+            and all(any(map(self.meets, choice)) for choice in needs.choices)
+        )
+
+
+def needs_of(phrase: str) -> Needs:
+    outline = _ATOM.sub(lambda atom: " " if atom[1] else "~", phrase)
+    for pattern, replacement in _OUTLINE:
+        outline = pattern.sub(replacement, outline)
+    alternatives, _ = _group(iter(_TOKEN.findall(f" {outline} ")))
+    return alternatives[0] if len(alternatives) == 1 else Needs(choices=[alternatives])
+
+
+def _group(tokens: Iterator[str]) -> tuple[list[Needs], bool]:
+    """Its alternatives, and whether it must be there."""
+    alternatives = [Needs()]
+    for token in tokens:
+        if token.startswith(")"):
+            return alternatives, token == ")"
+        if token == "|":
+            alternatives.append(Needs())
+        elif token.startswith("("):
+            inner, required = _group(tokens)
+            if required and token == "(":
+                alternatives[-1].choices.append(inner)
+        else:
+            first, *rest = token.encode().split(b" ")
+            ends = [first + b" ", b" " + rest.pop()] if rest else [first]
+            alternatives[-1].words.update(filter(None, rest))
+            alternatives[-1].fragments += [each for each in ends if each.strip()]
+    return alternatives, True
