@@ -1,0 +1,125 @@
+import hashlib
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import Format, OutputFormat, print_json
+from harness.core.errors import ExitStatus, InputError, Problem
+
+_KEYS_SHOWN = 30
+
+
+def check(
+    values: Annotated[
+        str,
+        typer.Argument(
+            metavar="VALUES",
+            help="Helm values, a ClusterPolicy or a HelmChart. - is standard input.",
+        ),
+    ],
+    to: Annotated[str, typer.Option("--to", metavar="VERSION", help="The release to assess.")],
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="VERSION", help="The release that runs now.")
+    ] = None,
+    distribution: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as rke2, k3s, kops or kind.")
+    ] = None,
+    output: OutputFormat = Format.TEXT,
+) -> None:
+    """Name what these Helm values are known to break at a release. Needs no cluster."""
+    from harness.diagnosis.check import forecast, read_stated
+    from harness.diagnosis.helm_values import as_yaml
+    from harness.diagnosis.wording import described, listed, paragraph
+    from harness.releases import known_versions
+    from harness.releases.hazards_setup import DISTRIBUTIONS
+    from harness.spec import CANDIDATE, readers
+    from harness.spec.tree import Node
+    from harness.spec.versions import version_reader
+
+    problems: list[Problem] = []
+    read_version = version_reader(known_versions())
+    stated = None
+    with readers.collect(problems):
+        stated = read_stated(_text(values), "stdin" if values == "-" else values)
+    flags: dict[str, str] = {}
+    for flag, given, read in (
+        ("--to", to, read_version),
+        ("--from", start, read_version),
+        ("--distribution", distribution, readers.one_of("the distribution", DISTRIBUTIONS)),
+    ):
+        try:
+            flags |= {} if given is None else {flag: read(Node(flag, 0, given))}
+        except InputError as error:
+            problems += [Problem(flag, None, p.message, p.suggestion) for p in error.problems]
+    if flags.get("--from") == CANDIDATE:
+        problems.append(Problem("--from", None, "a candidate is not a release", "Give a version."))
+    if problems or stated is None:
+        raise InputError(problems)
+    to, start = flags["--to"], flags.get("--from", stated.version)
+    distribution = flags.get("--distribution") or stated.distribution or "other"
+    found = forecast(stated, to, start, distribution)
+    scenario = _saved(as_yaml(found.rehearsal))
+    command = scenario and f"gpu-harness run {shlex.quote(str(scenario))} --cluster kind-emulated"
+
+    if output is Format.JSON:
+        issues = [i.model_dump(mode="json", exclude_none=True) for i in found.known_issues]
+        print_json(
+            {"schema": 1, "from": start, "to": to, "distribution": distribution}
+            | {"findings": [each.as_json() for each in found.findings]}
+            | {"notes": found.notes, "not_assessed": found.not_assessed, "known_issues": issues}
+            | {"rehearse": command, "overridden": found.overridden}
+        )
+    else:
+        path = f"{start} to {to}" if start and start != to else to
+        lines = [f"GPU Operator {path}, distribution {distribution}\n"]
+        nothing = "No known hazard matches. Only a run shows that these values work."
+        lines += [*described(found.findings)] or [nothing]
+        lines += listed("Notes:", found.notes)
+        if found.not_assessed:
+            lines += ["Not assessed:", paragraph(_some(found.not_assessed), "  ", "  ")]
+        if command:
+            lines += ["Rehearse on an emulated GPU:", f"  {command}"]
+        if command and found.overridden:
+            site = f"That cluster's own settings replace: {_some(found.overridden)}"
+            lines.append(paragraph(site, "  ", "  "))
+        print("\n".join(lines))
+    raise typer.Exit(ExitStatus.FAILED if found.findings else ExitStatus.GOOD)
+
+
+def _text(values: str) -> str:
+    from harness.diagnosis import Reader
+    from harness.spec.limits import MAX_FILE_BYTES
+    from harness.spec.text import expand_home, read_text
+
+    if values != "-" and not expand_home(Path(values)).is_fifo():
+        return read_text(expand_home(Path(values)))
+    text = ""  # An empty pipe is refused: it more likely means that helm or kubectl failed.
+    for piece in Reader().read([values]):
+        text += piece.text
+        if len(text) > MAX_FILE_BYTES:
+            message = f"is larger than the limit of {MAX_FILE_BYTES:,} bytes"
+            raise InputError([Problem(values, None, message, "Give only the values.")])
+    return text
+
+
+def _saved(scenario: str) -> Path | None:
+    from harness.core.files import write_atomically
+    from harness.core.paths import cache_dir
+
+    folder = cache_dir() / "rehearsals"
+    path = folder / f"{hashlib.sha256(scenario.encode()).hexdigest()[:12]}.yaml"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # values may hold secrets
+        write_atomically(path, scenario)
+    except OSError as error:
+        print(f"No rehearsal was written to {folder}: {error.strerror}", file=sys.stderr)
+        return None
+    return path
+
+
+def _some(keys: list[str]) -> str:
+    more = f" and {len(keys) - _KEYS_SHOWN} more, which --format json lists"
+    return ", ".join(keys[:_KEYS_SHOWN]) + (more if len(keys) > _KEYS_SHOWN else "")

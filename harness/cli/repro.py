@@ -1,0 +1,68 @@
+import itertools
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.diagnose import RuleFiles
+from harness.cli.options import Format, OutputFormat, print_json
+from harness.core.errors import InputError, Problem
+
+
+def repro(
+    report: Annotated[
+        str, typer.Argument(metavar="REPORT", help="A bug report's text. - is standard input.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write. By default, a new folder ./repro-N."),
+    ] = None,
+    rules: RuleFiles = None,
+    output: OutputFormat = Format.TEXT,
+) -> None:
+    """Turn a bug report into a scenario and cluster files. Runs nothing."""
+    from harness.diagnosis import Reader, load_rules
+    from harness.diagnosis.repro import reproduce
+    from harness.diagnosis.wording import listed
+
+    made = reproduce(Reader().read([report]), load_rules(rules or []))
+    numbered = (Path(f"repro-{number}") for number in itertools.count(1))
+    folder = out or next(path for path in numbered if not path.exists())
+    _write(folder, made.files)
+    paths = {name.removesuffix(".yaml"): str(folder / name) for name in made.files}
+    if output is Format.JSON:
+        print_json({"schema": 1, **vars(made), "files": paths})
+        return
+    run = f"  gpu-harness run {shlex.quote(paths['scenario'])} --cluster"
+    lines = [
+        *listed("Stated:", [f"{fact}: {value}" for fact, value in made.environment.items()]),
+        *listed("Assumed:", made.assumed),
+        f"Likeliest cause: {made.cause or 'none is known'}",
+        "With no GPU:",
+        f"{run} {shlex.quote(paths['laptop'])}",
+        "On real GPUs:",
+        f"{run} {shlex.quote(paths['cluster'])}",
+    ]
+    if made.shipped_scenario:
+        lines += ["A shipped scenario shows this cause:", f"  gpu-harness run {made.shipped_scenario}"]
+    print("\n".join(lines))
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    from harness.core.files import write_atomically
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        edited = [
+            Problem(str(path), None, "exists, with other content", "Choose another --out.")
+            for name, text in files.items()
+            if (path := folder / name).exists() and path.read_bytes() != text.encode()
+        ]
+        if edited:
+            raise InputError(edited)
+        for name, text in files.items():
+            write_atomically(folder / name, text)
+    except OSError as error:
+        message = f"{folder} cannot be written to: {error.strerror}"
+        raise InputError([Problem("--out", None, message, "Choose another folder.")]) from error

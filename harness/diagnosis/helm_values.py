@@ -1,0 +1,72 @@
+"""Helm values as dotted keys, split by whether they belong to a site, and written as YAML."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import yaml  # type: ignore[import-untyped]
+
+from harness.spec import Values
+
+Key = tuple[str, ...]
+
+_SITE_SPECIFIC = re.compile(
+    r"(driver|nfd|node-feature-discovery|hostPaths|platform|psp|sandboxWorkloads)(\..*)?"
+    r"|(gfd|dcgm|dcgmExporter|migManager|gds|gdrcopy|mig)(\..*)?"  # These need real hardware.
+    r"|.*\.(nodeSelector|affinity|tolerations|imagePullSecrets|repository|installDir)(\..*)?"
+    r"|operator\.defaultRuntime"
+    r"|.*\.env\.(\w+_(SOCKET|CONFIG|CONFIG_SOURCE|ROOT)|(?i:\w+_proxy))"
+)
+
+
+def leaves(values: Mapping[str, Any], above: Key = ()) -> Iterator[tuple[Key, Any]]:
+    """An env entry is one leaf, under its name."""
+    for name, value in values.items():
+        key = (*above, name)
+        if isinstance(value, Mapping):
+            yield from leaves(value, key)
+        elif name == "env" and isinstance(value, list):
+            yield from (((*key, entry["name"]), entry) for entry in value)
+        else:
+            yield key, value
+
+
+def split(values: Mapping[str, Any], chosen: Callable[[Key, Any], bool]) -> tuple[Values, Values]:
+    """The chosen leaves, and the others."""
+    parts: dict[bool, Values] = {True: {}, False: {}}
+    for key, value in leaves(values):
+        is_entry = key[-2:-1] == ("env",) and isinstance(value, Mapping)
+        holder = parts[chosen(key, value)]
+        for name in key[: -2 if is_entry else -1]:
+            holder = holder.setdefault(name, {})
+        if is_entry:
+            holder.setdefault("env", []).append(value)
+        else:
+            holder[key[-1]] = value
+    return parts[True], parts[False]
+
+
+def keys(values: Mapping[str, Any]) -> list[str]:
+    return [".".join(key) for key, _ in leaves(values)]
+
+
+def is_site_specific(key: Key, _: Any) -> bool:
+    return bool(_SITE_SPECIFIC.fullmatch(".".join(key)))
+
+
+def as_yaml(document: Mapping[str, Any]) -> str:
+    return str(yaml.dump(dict(document), Dumper=_Dumper, sort_keys=False, width=100))
+
+
+class _Dumper(yaml.SafeDumper):  # type: ignore[misc]
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: Any, text: str) -> Any:
+    """PyYAML leaves `n` and `1e3` bare, which Helm reads as false and a number."""
+    bare = re.fullmatch(r"[A-Za-z/][ -~]+|\d+\.\d+\.\d+", text)
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if bare else '"')
+
+
+_Dumper.add_representer(str, _represent_text)

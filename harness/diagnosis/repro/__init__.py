@@ -1,0 +1,62 @@
+"""Turns a bug report into a scenario and cluster files. Nothing in the report is run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from harness.core.errors import InputError, Problem
+from harness.core.paths import shipped
+from harness.diagnosis import helm_values
+from harness.diagnosis.evidence import Evidence
+from harness.diagnosis.ranking import diagnose
+from harness.diagnosis.repro.clusters import LAPTOP, cluster_for
+from harness.diagnosis.repro.scenario import scenario_for
+from harness.diagnosis.repro.thread import first_post
+from harness.diagnosis.repro.values import failing_values
+from harness.diagnosis.rulebook import Rulebook
+
+MAX_REPORT_CHARACTERS = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    environment: dict[str, str]
+    assumed: list[str]
+    cause: str | None
+    shipped_scenario: str | None
+    files: dict[str, str]
+
+
+def reproduce(report: Iterable[Evidence], book: Rulebook) -> Reproduction:
+    thread = _whole(report)
+    post = first_post(thread)
+    found = diagnose([Evidence("report", 1, post)], book)
+    findings = found.findings or diagnose([Evidence("report", 1, thread)], book).findings
+    cause = findings[0].cause if findings else None
+    named = book.causes[cause].scenario if cause else None
+    assumed = [] if post == thread else ["Only the first post is read, as the failing setup."]
+    site, portable = helm_values.split(failing_values(post, assumed), helm_values.is_site_specific)
+    documents = {
+        "scenario.yaml": scenario_for(post, found.environment, portable, assumed),
+        "cluster.yaml": cluster_for(found.environment, site, assumed),
+        "laptop.yaml": LAPTOP,
+    }
+    assumed.append("laptop.yaml has an emulated GPU, so it shows no fault of a driver or a host.")
+    return Reproduction(
+        found.environment,
+        list(dict.fromkeys(assumed)),
+        cause,
+        named if named and (shipped("scenarios") / f"{named}.yaml").is_file() else None,
+        {name: helm_values.as_yaml(document) for name, document in documents.items()},
+    )
+
+
+def _whole(report: Iterable[Evidence]) -> str:
+    text, source = "", None
+    for piece in report:
+        text += piece.text if source in (None, piece.source) else f"\n{piece.text}"
+        source = piece.source
+        if len(text) > MAX_REPORT_CHARACTERS:
+            message = f"passes the limit of {MAX_REPORT_CHARACTERS:,} characters for a report"
+            advice = "Give the issue's text. `gpu-harness diagnose` reads logs of any size."
+            raise InputError([Problem(source, None, message, advice)])
+    return text

@@ -1,0 +1,63 @@
+"""The scenario that a report describes."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from harness import releases
+from harness.core.errors import InputError
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS
+from harness.diagnosis.helm_values import split
+from harness.releases.settings import Settings, lookup
+from harness.spec import AXES, Axes, Values
+from harness.spec.tree import Node
+
+_NAMED_CLASS = re.compile(r"""runtimeClassName["']?[:=]\s*["']?(nvidia-cdi|nvidia)(?![\w-])""")
+
+
+def scenario_for(
+    post: str, environment: Mapping[str, str], values: Values, assumed: list[str]
+) -> dict[str, Any]:
+    path = _path(environment, assumed)
+    axes = _axes(values, assumed)
+    as_axes = [AXES[name].helm for name in Settings.model_fields]
+    _, values = split(values, lambda key, _: key in as_axes)
+    cell = Axes(operator=tuple(path), **axes)
+    scenario: dict[str, Any] = {"schema": 1, "name": "repro"}
+    if reason := releases.skip_reason(cell, values):
+        assumed.append(f"The cell is forced to run, although {reason}.")
+        scenario["include"] = [{"operator": path, **axes}]
+    else:
+        scenario["matrix"] = {"operator": [path], **{name: [each] for name, each in axes.items()}}
+    classes = dict.fromkeys([DEFAULT_RUNTIME_CLASS, *_NAMED_CLASS.findall(post)])
+    if len(classes) == 1:
+        assumed.append("The report names no runtime class, so pods use the default one.")
+    return scenario | {"runtime_classes": list(classes)} | ({"values": values} if values else {})
+
+
+def _path(environment: Mapping[str, str], assumed: list[str]) -> list[str]:
+    path = []
+    if "operator_version" not in environment:
+        newest = releases.known_versions()[-1]
+        assumed.append(f"The report names no GPU Operator version, so {newest} is installed.")
+        return [newest]
+    for fact in ("previous_operator_version", "operator_version"):
+        if stated := environment.get(fact):
+            path.append(".".join(str(int(each)) for each in [*stated.split("."), "0"][:3]))
+            if path[-1] != stated:
+                assumed.append(f"GPU Operator {stated} is taken to mean {path[-1]}.")
+    return list(dict.fromkeys(path))
+
+
+def _axes(values: Values, assumed: list[str]) -> dict[str, Any]:
+    settings = releases.settings_from(values)
+    axes = {}
+    for name in Settings.model_fields:
+        if lookup(values, AXES[name].helm) is not None:
+            try:
+                axes[name] = AXES[name].read(Node("report", 1, str(getattr(settings, name))))
+            except InputError as error:
+                assumed.append(f"{name} was left out: {error.problems[0].message}.")
+    if unset := [name for name in Settings.model_fields if name not in axes]:
+        assumed.append(f"Left to the chart, since the report does not say: {', '.join(unset)}.")
+    return axes

@@ -1,0 +1,193 @@
+# What Helm values break, at which releases. hazards.py says how `when` is decided, and
+# hazards_setup.py what each fact means.
+#
+# `under` is how a pod's runtime handler works: plain runc, or NVIDIA's runtime in `auto` or `cdi`
+# mode. Such a hazard says what a pod that requests a GPU gets there, in the words of a known issue.
+# Confidence is high for what was seen on NVIDIA's stack or is refused by its chart, and medium for
+# what follows from its source. An entry with no `cause` is a note.
+schema: 1
+hazards:
+  - name: the strategy overrides CDI
+    cause: accept-volume-mounts-conflict
+    confidence: high
+    when: {from: 25.10.0, cdi: true, injected_by_containerd: false}
+    under: runc
+    symptom: device-only
+    summary: DEVICE_LIST_STRATEGY overrides the operator's, so no CDI device is requested, and with CDI on the default runtime is plain runc.
+    fix: &drop-strategy Remove DEVICE_LIST_STRATEGY from devicePlugin.env. To keep it, set cdi.enabled to false.
+    keys: &strategy-keys [devicePlugin.env.DEVICE_LIST_STRATEGY, cdi.enabled]
+    source: &requests https://github.com/NVIDIA/gpu-operator/issues/1876
+
+  - name: a UUID is taken for a CDI name
+    cause: accept-volume-mounts-conflict
+    confidence: high
+    when: {cdi: true, request: [mounts, envvar]}
+    under: cdi
+    symptom: not-started
+    error: unresolvable CDI devices
+    summary: The runtime reads the GPU's UUID as a CDI name of the kind management.nvidia.com/gpu, which has no such device.
+    fix: *drop-strategy
+    keys: *strategy-keys
+    source: *requests
+
+  - name: the mounts are not read
+    cause: accept-volume-mounts-conflict
+    confidence: medium
+    when: {request: directory}
+    under: [auto, cdi]
+    symptom: not-started
+    error: /var/run/nvidia-container-devices
+    summary: The plugin lists GPUs as volume mounts, which this runtime does not read, so it takes their directory's name for a GPU.
+    fix: Remove DEVICE_LIST_STRATEGY from devicePlugin.env. Or, with CDI off, set ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS to "true" in toolkit.env.
+    keys: &flag-keys
+      - toolkit.env.ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED
+      - toolkit.env.ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS
+      - devicePlugin.env.DEVICE_LIST_STRATEGY
+      - cdi.enabled
+    source: &image https://github.com/NVIDIA/nvidia-container-toolkit/blob/main/internal/config/image/cuda_image.go
+
+  - name: the variable is refused
+    cause: accept-volume-mounts-conflict
+    confidence: high
+    when: {request: none, cdi: false}
+    under: auto
+    symptom: device-only
+    summary: The runtime reads none of the ways in which the plugin lists GPUs. NVIDIA_VISIBLE_DEVICES is ignored in unprivileged pods once the flag refuses it.
+    fix: Set DEVICE_LIST_STRATEGY to volume-mounts in devicePlugin.env, and ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS to "true" in toolkit.env. Or remove the strategy and both flags.
+    keys: *flag-keys
+    source: *image
+
+  - name: the variable is refused, and CDI annotations are not read
+    cause: accept-volume-mounts-conflict
+    confidence: high
+    when: {request: none, cdi: true, before: 25.10.0}
+    under: [auto, cdi]
+    symptom: device-only
+    summary: The runtime reads none of the ways in which the plugin lists GPUs. It reads CDI annotations only in cdi mode, and up to 25.3.2 the operator overwrites your strategy when CDI is on.
+    fix: Set cdi.enabled to false, DEVICE_LIST_STRATEGY to volume-mounts and ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS to "true". Or remove the strategy and both flags.
+    keys: *flag-keys
+    source: *image
+
+  - name: the strategy overrides CDI, and the runtime does not read it
+    cause: accept-volume-mounts-conflict
+    confidence: medium
+    when: {request: none, cdi: true, from: 25.10.0}
+    under: [auto, cdi]
+    symptom: device-only
+    summary: DEVICE_LIST_STRATEGY overrides the operator's, and the toolkit's flags refuse it.
+    fix: Remove DEVICE_LIST_STRATEGY from devicePlugin.env.
+    keys: *flag-keys
+    source: *image
+
+  - name: pods must name the runtime class
+    when: {injected_by_containerd: false, cdi_replaces_default: false}
+    under: runc
+    symptom: device-only
+    summary: "The default runtime is plain runc here, so GPU pods need `runtimeClassName: nvidia`."
+    source: &controls https://github.com/NVIDIA/gpu-operator/blob/main/controllers/object_controls.go
+
+  - name: the default runtime changes
+    when: {default_was_nvidia: true, default_is_nvidia: false}
+    summary: "The upgrade makes runc the default runtime. A pod that only sets NVIDIA_VISIBLE_DEVICES loses its GPUs, unless it has `runtimeClassName: nvidia`."
+    source: *controls
+
+  - name: CONTAINERD_SET_AS_DEFAULT is overruled
+    cause: nvidia-not-default-runtime
+    confidence: medium
+    when:
+      cdi_replaces_default: true
+      toolkit.env.CONTAINERD_SET_AS_DEFAULT: &yes ["true", "1"]
+      toolkit.env.NVIDIA_RUNTIME_SET_AS_DEFAULT: false
+      distribution: [other, kind, kops, microk8s, k0s, eks, gke, aks]
+    summary: With CDI on, the operator sets NVIDIA_RUNTIME_SET_AS_DEFAULT to false, and the toolkit reads that first. nvidia will not be the default runtime.
+    fix: In toolkit.env, rename CONTAINERD_SET_AS_DEFAULT to NVIDIA_RUNTIME_SET_AS_DEFAULT.
+    keys: [toolkit.env.CONTAINERD_SET_AS_DEFAULT]
+    source: *controls
+
+  - name: cdi.default is ignored
+    when: {from: 25.10.0, cdi.default: *yes}
+    summary: cdi.default has no effect from 25.10.0.
+    source: *controls
+
+  - name: a custom socket is not mounted
+    cause: wrong-containerd-paths
+    confidence: high
+    when: {from: 25.3.3, before: 25.3.4, toolkit: true, custom_containerd_paths: true}
+    summary: This release mounts containerd's default socket and config into the toolkit pod, whatever toolkit.env says.
+    fix: Go to 25.3.4.
+    keys: &path-keys [toolkit.env.CONTAINERD_SOCKET, toolkit.env.CONTAINERD_CONFIG]
+    source: https://github.com/NVIDIA/gpu-operator/issues/1694
+
+  - name: the socket is not the distribution's
+    cause: wrong-containerd-paths
+    confidence: high
+    when: {toolkit: true, nri: false, socket_fits: false}
+    summary: The toolkit would signal another containerd than the one that {distribution} runs.
+    fix: Set CONTAINERD_SOCKET to {socket} in toolkit.env.
+    keys: *path-keys
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/getting-started.rst
+
+  - name: the toolkit writes RKE2's template
+    cause: wrong-containerd-paths
+    confidence: medium
+    when: {distribution: rke2, toolkit: true, writes_template: true}
+    summary: RKE2 takes the template for its whole containerd config, and the toolkit's version of it has broken clusters.
+    fix: Remove CONTAINERD_CONFIG from toolkit.env. RKE2 finds NVIDIA's runtimes by itself.
+    keys: [toolkit.env.CONTAINERD_CONFIG]
+    source: https://github.com/NVIDIA/gpu-operator/issues/992
+
+  - name: the CRDs stay behind
+    cause: crds-not-upgraded
+    confidence: medium
+    when: {upgrading: true, operator.upgradeCRD: "false"}
+    summary: Helm does not upgrade CRDs, and the hook that would is off, so the new ClusterPolicy may not validate.
+    fix: Set operator.upgradeCRD to true, or apply the new chart's crds/ folder before you upgrade.
+    keys: [operator.upgradeCRD]
+    source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/upgrade.rst
+
+  - name: the validator's image has moved
+    cause: validator-image-moved
+    confidence: medium
+    when: {from: 25.10.0, validator.image: gpu-operator-validator, validator.version: false}
+    summary: The validator is part of the operator's image from 25.10.0, and these values still name the old one, with the new release's tag.
+    fix: Remove validator.image and validator.repository.
+    keys: [validator.image, validator.repository]
+    source: https://github.com/NVIDIA/gpu-operator/blob/v25.10.0/deployments/gpu-operator/values.yaml
+
+  - name: NRI needs CDI
+    cause: chart-refuses-values
+    confidence: high
+    when: {nri: true, cdi: false}
+    summary: The chart refuses the NRI plugin while CDI is off.
+    fix: Remove cdi.enabled, or cdi.nriPluginEnabled.
+    keys: [cdi.nriPluginEnabled, cdi.enabled]
+    source: &validations https://github.com/NVIDIA/gpu-operator/blob/v26.7.0/deployments/gpu-operator/templates/validations.yaml
+
+  - name: NRI needs the toolkit
+    cause: chart-refuses-values
+    confidence: high
+    when: {from: 26.7.0, nri: true, toolkit: false}
+    summary: The chart refuses the NRI plugin while the toolkit is off.
+    fix: Remove toolkit.enabled, or cdi.nriPluginEnabled.
+    keys: [cdi.nriPluginEnabled, toolkit.enabled]
+    source: *validations
+
+  - name: NRI is not there yet
+    when: {before: 26.3.0, cdi.nriPluginEnabled: *yes}
+    summary: cdi.nriPluginEnabled has no effect before 26.3.0.
+    source: *validations
+
+  - name: a pinned toolkit
+    when: {toolkit: true, other_toolkit: true}
+    summary: toolkit.version pins another toolkit than this release's own, which is the one that was assessed. `helm upgrade --reuse-values` pins it in the same way.
+    source: *controls
+
+  - name: the toolkit or the plugin is not the operator's
+    when: {delivers_gpus: false}
+    summary: The toolkit or the device plugin is off, so settings outside these values decide what GPU pods get. That was not assessed.
+    source: *controls
+
+  - name: kops may own the driver
+    when: {distribution: kops, driver: true}
+    summary: If the kops cluster has containerd.nvidiaGPU enabled, it installs a driver too. Turn one of them off.
+    source: https://github.com/kubernetes/kops/blob/master/docs/gpu.md

@@ -1,0 +1,119 @@
+"""How the operator sets a node up for some values, as the facts that hazards test."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS
+from harness.releases.catalog import catalog, numbers, release
+from harness.releases.settings import lookup, settings_from
+from harness.spec import GO_BOOLEANS
+
+DEFAULT_SOCKET = "/run/containerd/containerd.sock"
+SOCKETS = {
+    **dict.fromkeys(("kind", "kops", "eks", "gke", "aks"), DEFAULT_SOCKET),
+    **dict.fromkeys(("rke2", "k3s"), "/run/k3s/containerd/containerd.sock"),
+    "k0s": "/run/k0s/containerd.sock",
+    "microk8s": "/var/snap/microk8s/common/run/containerd.sock",
+}
+DISTRIBUTIONS = (*SOCKETS, "other")
+
+_USER_ENV_WINS = (25, 3, 3)
+_NATIVE_CDI = (25, 10, 0)
+_NRI = (26, 3, 0)
+_KEEP_THEIR_DEFAULT_RUNTIME = ("rke2", "k3s")  # They rewrite containerd's config at each start.
+
+
+class Setup:
+    def __init__(self, values: Mapping[str, Any], version: str, distribution: str) -> None:
+        self.version, self.distribution = version, distribution
+        self._values, self._numbers = values, numbers(version)
+        self.consulted = {
+            "devicePlugin.env.DEVICE_LIST_STRATEGY",
+            "toolkit.env.ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS",
+            "toolkit.env.ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED",
+        }
+        """The keys that were looked at."""
+        self._settings = settings_from(values)
+        self._native = self._numbers >= _NATIVE_CDI
+        has_cdi = self._numbers >= numbers(catalog().first_with_cdi)
+        self.cdi = self._switch("cdi.enabled", self._native) and has_cdi
+        self.nri = self._switch("cdi.nriPluginEnabled", False) and self._numbers >= _NRI
+        self.toolkit = self._switch("toolkit.enabled", True)
+        self.delivers_gpus = self._switch("devicePlugin.enabled", True) and self.toolkit
+        self.strategies = self._strategies()
+
+    def text(self, key: str) -> str:
+        self.consulted.add(key)
+        value = lookup(self._values, tuple(key.split(".")))
+        return "" if value is None else str(value).lower()
+
+    def facts(self) -> dict[str, bool | str]:
+        socket = self.text("toolkit.env.CONTAINERD_SOCKET")
+        if self._native:
+            socket = socket or self.text("toolkit.env.RUNTIME_SOCKET")
+        socket = (socket or DEFAULT_SOCKET).replace("/var/run/", "/run/")
+        config = self.text("toolkit.env.CONTAINERD_CONFIG") or "/etc/containerd/config.toml"
+        known, pinned = release(self.version), self.text("toolkit.version")
+        return {
+            **{name: getattr(self, name) for name in ("cdi", "nri", "toolkit", "delivers_gpus")},
+            "distribution": self.distribution,
+            "driver": self.distribution == "kops" and self._switch("driver.enabled", True),
+            "cdi_replaces_default": self.cdi and self._native,
+            "default_is_nvidia": self.default_is_nvidia(),
+            "injected_by_containerd": self._injected_by_containerd(),
+            "socket_fits": socket == SOCKETS.get(self.distribution, socket),
+            "custom_containerd_paths": socket != DEFAULT_SOCKET
+            or config != "/etc/containerd/config.toml",
+            "writes_template": config.endswith(".tmpl"),
+            "other_toolkit": bool(known and pinned and _tag(pinned) != _tag(known.toolkit)),
+        }
+
+    def default_is_nvidia(self) -> bool:
+        stated = self._switch("toolkit.env.CONTAINERD_SET_AS_DEFAULT", True)
+        asked = self._switch(
+            "toolkit.env.NVIDIA_RUNTIME_SET_AS_DEFAULT", stated and not (self.cdi and self._native)
+        )
+        return asked and not self.nri and self.distribution not in _KEEP_THEIR_DEFAULT_RUNTIME
+
+    def handlers(self) -> dict[str, str]:
+        """For each runtime class, how its handler works: `runc`, `auto` or `cdi`."""
+        forced = self.text("toolkit.env.NVIDIA_CONTAINER_RUNTIME_MODE")
+        by_default = self.cdi and (self._switch("cdi.default", False) or self._native)
+        mode = "cdi" if (forced == "cdi" if forced else by_default) else "auto"
+        found = {DEFAULT_RUNTIME_CLASS: mode if self.default_is_nvidia() else "runc"}
+        if not self.nri:
+            found |= {"nvidia": mode} | ({"nvidia-cdi": "cdi"} if self.cdi else {})
+        return found if self.delivers_gpus else {}
+
+    def request(self, handler: str) -> str:
+        """Where NVIDIA's runtime finds an unprivileged pod's request. It takes the first source."""
+        as_mounts = "volume-mounts" in self.strategies
+        if handler == "cdi" and not self._native and "cdi-annotations" in self.strategies:
+            return "annotations"
+        # Before toolkit 1.18, cdi mode reads only the mounts that hold a CDI name.
+        if as_mounts and self._settings.accept_volume_mounts and (self._native or handler != "cdi"):
+            return "mounts"
+        if self._injected_by_containerd():
+            return "containerd"
+        if self._settings.accept_envvar_unprivileged and (as_mounts or "envvar" in self.strategies):
+            return "directory" if as_mounts else "envvar"
+        return "none"
+
+    def _injected_by_containerd(self) -> bool:
+        ways = {"cdi-cri", "cdi-annotations"} if self._native else {"cdi-cri"}
+        return self.cdi and bool(ways & self.strategies)
+
+    def _strategies(self) -> set[str]:
+        stated = self._settings.device_list_strategy
+        if stated and (not self.cdi or self._numbers >= _USER_ENV_WINS):
+            return {word.strip() for word in stated.split(",")}
+        if not self.cdi:
+            return {"envvar"}
+        return {"cdi-annotations", "cdi-cri" if self._native else "envvar"}
+
+    def _switch(self, key: str, default: bool) -> bool:
+        return GO_BOOLEANS.get(self.text(key), default)
+
+
+def _tag(tag: str) -> str:
+    return tag.removeprefix("v").partition("-")[0]
