@@ -6,7 +6,7 @@ import traceback
 
 import typer
 
-from harness.cli import doctor, down, gc, images, ls, plan, run, up
+from harness.cli import check, diagnose, doctor, down, gc, images, ls, plan, repro, run, up
 from harness.core.errors import ExitStatus, HarnessError
 from harness.core.secrets import redact
 
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 for verb in (run.run, plan.plan, up.up, down.down, ls.ls, gc.gc, doctor.doctor, images.images):
     app.command()(verb)
+for offline_verb in (check.check, diagnose.diagnose, repro.repro):
+    app.command()(offline_verb)
 
 
 def main() -> None:

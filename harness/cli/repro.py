@@ -45,7 +45,10 @@ def repro(
         f"{run} {shlex.quote(paths['cluster'])}",
     ]
     if made.shipped_scenario:
-        lines += ["A shipped scenario shows this cause:", f"  gpu-harness run {made.shipped_scenario}"]
+        lines += [
+            "A shipped scenario shows this cause:",
+            f"  gpu-harness run {made.shipped_scenario}",
+        ]
     print("\n".join(lines))
 
 

@@ -2,7 +2,6 @@
 
 import re
 import string
-from collections.abc import Iterator
 
 _COLOUR = r"(?:\x1b|\\+(?:u001[bB]|x1[bB]|033|e)|\^\[|\u241b|\ufffd)\[[0-9;?]{0,30}[A-Za-z]"
 _UNPRINTABLE = re.compile(rf"{_COLOUR}|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -49,20 +48,19 @@ def cleaned(text: str) -> bytes:
     return data[1:].translate(_LOWER, _DROPPED)
 
 
-def readings(lines: list[str]) -> Iterator[str]:
-    """The text, and also its lines rejoined if a terminal may have cut them in mid-word."""
-    yield "\n".join(lines)
+def rejoined(lines: list[str]) -> list[str] | None:
+    """The same number of lines, if a terminal seems to have cut the longest in mid-word."""
     lengths = list(map(len, lines))
     width = max(lengths)
     if width < _NARROWEST_TERMINAL or not 2 <= lengths.count(width) < len(lines):
-        return
-    rejoined, held = [], list[str]()
+        return None
+    whole, held = [], list[str]()
     for line in lines:
         held.append(line)
         if len(line) < width:
-            rejoined += ["".join(held), *[""] * (len(held) - 1)]
+            whole += ["".join(held), *[""] * (len(held) - 1)]
             held = []
-    yield "\n".join([*rejoined, "".join(held)])
+    return [*whole, "".join(held)]
 
 
 def printable(text: str) -> str:

@@ -55,7 +55,7 @@ def facts_from(sightings: Sightings) -> dict[str, Fact]:
         for tier in tiers:
             if seen := [each for phrase in tier for each in sightings.get(phrase, ())]:
                 first = min(seen, key=lambda each: (each.log, each.place))
-                value = " ".join((first.captured or "").split())
+                value = " ".join(first.captured.decode(errors="replace").split())
                 facts[name] = Fact(_spelled(name, value, spellings), first)
                 break
     distribution = facts.get("distribution")

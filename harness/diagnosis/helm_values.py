@@ -63,10 +63,16 @@ class _Dumper(yaml.SafeDumper):  # type: ignore[misc]
         return True
 
 
+def _represent_list(dumper: Any, items: list[Any]) -> Any:
+    flat = not any(isinstance(item, Mapping) for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=flat)
+
+
 def _represent_text(dumper: Any, text: str) -> Any:
     """PyYAML leaves `n` and `1e3` bare, which Helm reads as false and a number."""
     bare = re.fullmatch(r"[A-Za-z/][ -~]+|\d+\.\d+\.\d+", text)
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if bare else '"')
 
 
+_Dumper.add_representer(list, _represent_list)
 _Dumper.add_representer(str, _represent_text)

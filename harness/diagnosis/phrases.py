@@ -18,6 +18,9 @@ _SHORTHANDS = {
 }
 _TOKEN = re.compile(rf"\\.|{CHARACTER_CLASS}| \.\.\. | := | \?|[ .*+]")
 _OPENING = re.compile(r"((?:\(\?<![^()|]*\))+)([a-z]+)(?![a-z?*+{])")
+_OPENING_CHOICE = re.compile(
+    r"((?:\(\?<![^()|]*\))*)\(((?:[\w /|-]|\[[\\\w.-]+\]\*?)+)\)(?![?*+{])"
+)
 
 
 class Phrase:
@@ -43,4 +46,10 @@ class Phrase:
                 start = max(start, match.end())
 
 
-compiled = cache(Phrase)
+@cache
+def forms(text: str) -> list[Phrase]:
+    """`(a|b) c` is searched as `a c` and `b c`, for the sake of their opening letters."""
+    choice = _OPENING_CHOICE.match(text)
+    if not choice:
+        return [Phrase(text)]
+    return [Phrase(choice[1] + each + text[choice.end() :]) for each in choice[2].split("|")]

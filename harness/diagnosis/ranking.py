@@ -80,5 +80,5 @@ def _ranked(found: list[Finding], book: Rulebook) -> list[Finding]:
             best = explainer(best, waiting) or best
         waiting.remove(best)
         root = explainer(best, ranked)
-        ranked.append(replace(best, explained_by=root and root.cause))
+        ranked.append(replace(best, explained_by=root.cause if root else None))
     return ranked

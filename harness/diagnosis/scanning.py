@@ -5,12 +5,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from harness.diagnosis.cleaning import cleaned, readings
+from harness.diagnosis.cleaning import cleaned, rejoined
 from harness.diagnosis.evidence import Evidence
-from harness.diagnosis.phrases import Phrase, compiled
+from harness.diagnosis.phrases import Phrase, forms
 from harness.diagnosis.vocabulary import Vocabulary
 
-BLOCK = 128 * 1024
+BLOCK = 256 * 1024
 _OVERLAP = 2048  # so that a message is found when it lies across two blocks
 SHOWN = 300
 _LEAD = 60
@@ -22,7 +22,7 @@ class Sighting(NamedTuple):
     """The source. A container's previous log counts as the start of its current one."""
     place: tuple[bool, int, int]
     evidence: Evidence
-    captured: str | None
+    captured: bytes
 
 
 Sightings = dict[str, list[Sighting]]
@@ -32,8 +32,8 @@ def scan(
     evidence: Iterable[Evidence], phrases: Iterable[str], opening_phrases: Iterable[str] = ()
 ) -> Sightings:
     """`opening_phrases` are looked for only in each source's first block."""
-    everywhere = [compiled(text) for text in dict.fromkeys(phrases)]
-    at_opening = everywhere + [compiled(text) for text in dict.fromkeys(opening_phrases)]
+    everywhere = [(text, form) for text in dict.fromkeys(phrases) for form in forms(text)]
+    at_opening = everywhere + [(text, form) for text in opening_phrases for form in forms(text)]
     seen: dict[str, dict[str, list[Sighting]]] = defaultdict(dict)
     opened = set()
     for block, offset in _blocks(evidence):
@@ -77,31 +77,25 @@ def _blocks(evidence: Iterable[Evidence]) -> Iterator[tuple[Evidence, int]]:
         yield Evidence(source, line, "".join(held)), offset
 
 
-def _search(block: Evidence, offset: int, phrases: list[Phrase]) -> Iterator[tuple[str, Sighting]]:
+def _search(
+    block: Evidence, offset: int, phrases: list[tuple[str, Phrase]]
+) -> Iterator[tuple[str, Sighting]]:
     lines = block.text.split("\n")
     log, is_previous = _PREVIOUS.subn("", block.source)
-    # Only a paste is wrapped by a terminal, and a paste is short.
-    for text in readings(lines) if len(block.text) < BLOCK // 2 else [block.text]:
-        data = cleaned(text)
+    readings = [(lines, cleaned(block.text))]
+    # Only a paste is cut by a terminal, and a paste is short.
+    if len(block.text) < BLOCK // 2 and (whole := rejoined(lines)):
+        readings.append((whole, cleaned("\n".join(whole))))
+    for shown, data in readings:
         vocabulary = Vocabulary(data)
-        for phrase in phrases:
-            if not vocabulary.meets(phrase.needs):
+        for written, phrase in phrases:
+            if not (phrase.needs.words <= vocabulary.words and vocabulary.meets(phrase.needs)):
                 continue
             for match in _first_and_last(phrase, data):
-                index = data.count(b"\n", 0, match.start())
-                column = match.start() - data.rfind(b"\n", 0, match.start()) - 1
-                last = index + match[0].rstrip().count(b"\n")
-                shown = _excerpt(lines[index : last + 1], column)
-                value = match.groupdict().get("value")
-                yield (
-                    phrase.text,
-                    Sighting(
-                        log,
-                        (not is_previous, block.line + index, offset + match.start()),
-                        Evidence(block.source, block.line + index, shown),
-                        value and value.decode(errors="replace"),
-                    ),
-                )
+                if shown is lines or match[0] not in readings[0][1]:
+                    place = (not is_previous, block.line, offset + match.start())
+                    value = match.groupdict().get("value") or b""
+                    yield written, Sighting(log, place, _excerpt(block, shown, match), value)
 
 
 def _first_and_last(phrase: Phrase, data: bytes) -> list[re.Match[bytes]]:
@@ -118,9 +112,13 @@ def _first_and_last(phrase: Phrase, data: bytes) -> list[re.Match[bytes]]:
     return [first]
 
 
-def _excerpt(lines: list[str], column: int) -> str:
-    """`column` counts cleaned text, so it is at or a little before the match."""
+def _excerpt(block: Evidence, lines: list[str], match: re.Match[bytes]) -> Evidence:
+    index = match.string.count(b"\n", 0, match.start())
+    # It counts cleaned text, so it is at or a little before the match.
+    column = match.start() - match.string.rfind(b"\n", 0, match.start()) - 1
     start = 0
-    if len(lines[0]) > SHOWN and column > _LEAD:  # at a word, or a secret might be half shown
-        start = lines[0].find(" ", column - _LEAD, column) + 1 or column
-    return ("..." if start else "") + " ".join(lines)[start : start + 3 * SHOWN]
+    if len(lines[index]) > SHOWN and column > _LEAD:  # at a word, or a secret might be half shown
+        start = lines[index].find(" ", column - _LEAD, column) + 1 or column
+    text = " ".join(lines[index : index + 1 + match[0].rstrip().count(b"\n")])
+    shown = ("..." if start else "") + text[start : start + 3 * SHOWN]
+    return Evidence(block.source, block.line + index, shown)

@@ -36,12 +36,12 @@ class Needs:
 
 class Vocabulary:
     def __init__(self, data: bytes) -> None:
-        self._words = set(data.translate(_LETTERS_ONLY).split())
-        self._listed = b" ".join([b"", *self._words, b""])
+        self.words = set(data.translate(_LETTERS_ONLY).split())
+        self._listed = b" ".join([b"", *self.words, b""])
 
     def meets(self, needs: Needs) -> bool:
         return (
-            needs.words <= self._words
+            needs.words <= self.words
             and all(fragment in self._listed for fragment in needs.fragments)
             and all(any(map(self.meets, choice)) for choice in needs.choices)
         )

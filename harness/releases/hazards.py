@@ -65,6 +65,7 @@ def assess(
             fields = {key: entry[key] for key in entry.keys() & Hazard.__annotations__.keys()}
             names = {"distribution": distribution, "socket": SOCKETS.get(distribution)}
             texts = {key: fields.get(key, "").format(**names) for key in ("summary", "fix")}
+            setup.consulted.update(entry.get("keys", []))
             found.append(Hazard(**fields | texts, breaks=breaks))
     return Assessment(found, setup.consulted)
 

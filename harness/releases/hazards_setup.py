@@ -44,7 +44,7 @@ class Setup:
 
     def text(self, key: str) -> str:
         self.consulted.add(key)
-        value = lookup(self._values, tuple(key.split(".")))
+        value = value_at(self._values, key)
         return "" if value is None else str(value).lower()
 
     def facts(self) -> dict[str, bool | str]:
@@ -69,9 +69,9 @@ class Setup:
         }
 
     def default_is_nvidia(self) -> bool:
-        stated = self._switch("toolkit.env.CONTAINERD_SET_AS_DEFAULT", True)
+        older = self._switch("toolkit.env.CONTAINERD_SET_AS_DEFAULT", True)
         asked = self._switch(
-            "toolkit.env.NVIDIA_RUNTIME_SET_AS_DEFAULT", stated and not (self.cdi and self._native)
+            "toolkit.env.NVIDIA_RUNTIME_SET_AS_DEFAULT", older and not (self.cdi and self._native)
         )
         return asked and not self.nri and self.distribution not in _KEEP_THEIR_DEFAULT_RUNTIME
 
@@ -104,15 +104,22 @@ class Setup:
         return self.cdi and bool(ways & self.strategies)
 
     def _strategies(self) -> set[str]:
-        stated = self._settings.device_list_strategy
-        if stated and (not self.cdi or self._numbers >= _USER_ENV_WINS):
-            return {word.strip() for word in stated.split(",")}
+        own = self._settings.device_list_strategy
+        if own and (not self.cdi or self._numbers >= _USER_ENV_WINS):
+            return {word.strip() for word in own.split(",")}
         if not self.cdi:
             return {"envvar"}
         return {"cdi-annotations", "cdi-cri" if self._native else "envvar"}
 
     def _switch(self, key: str, default: bool) -> bool:
         return GO_BOOLEANS.get(self.text(key), default)
+
+
+def value_at(values: Mapping[str, Any], key: str) -> Any:
+    """For a dotted key. None also where its section is no mapping."""
+    section, *rest = key.split(".")
+    found = values.get(section)
+    return lookup(found, tuple(rest)) if isinstance(found, Mapping) else None
 
 
 def _tag(tag: str) -> str:

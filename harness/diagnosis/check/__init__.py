@@ -11,7 +11,7 @@ from harness.diagnosis import helm_values
 from harness.diagnosis.check.inputs import Stated, read_stated
 from harness.diagnosis.evidence import CONFIDENCES, Evidence, Finding
 from harness.releases.hazards import Hazard, assess
-from harness.releases.settings import lookup
+from harness.releases.hazards_setup import value_at
 from harness.spec import Axes, KnownIssue
 
 __all__ = ["Forecast", "forecast", "read_stated"]
@@ -72,7 +72,7 @@ def _finding(hazard: Hazard, cause: str, stated: Stated) -> Finding:
 
 
 def _evidence(keys: list[str], stated: Stated) -> Iterator[Evidence]:
-    found = {key: lookup(stated.values, tuple(key.split("."))) for key in keys}
+    found = {key: value_at(stated.values, key) for key in keys}
     shown = [key for key in keys if found[key] is not None] or keys[:1]
     for key in shown:
         node, value = stated.tree.nearest(key.split(".")), found[key]
@@ -84,7 +84,7 @@ def _evidence(keys: list[str], stated: Stated) -> Iterator[Evidence]:
 def _if_cdi_was_a_default(
     stated: Stated, to: str, start: str | None, distribution: str
 ) -> Iterator[str]:
-    if not stated.has_defaults or lookup(stated.values, ("cdi", "enabled")) is not False:
+    if not stated.has_defaults or value_at(stated.values, "cdi.enabled") is not False:
         return
     without = releases.merge_values(stated.values, {"cdi": {"enabled": None}})
     before, after = (assess(each, to, start, distribution) for each in (stated.values, without))

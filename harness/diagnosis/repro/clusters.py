@@ -28,6 +28,8 @@ def cluster_for(
 ) -> dict[str, Any]:
     distribution = environment.get("distribution")
     provider = _NEAREST.get(distribution or "", "kind")
+    if not (shipped("clusters") / f"{provider}.yaml").is_file():
+        provider = "kind"
     if provider != distribution:
         stated = f"{distribution} has no provider" if distribution else "No distribution is named"
         assumed.append(f"{stated}, so cluster.yaml uses {provider}, with real GPUs.")
@@ -35,6 +37,8 @@ def cluster_for(
         assumed.append(f"The `{provider}` section of cluster.yaml needs your own site's details.")
     path = shipped("clusters") / f"{provider}.yaml"
     cluster = read_values(parse(path.read_text("utf-8"), str(path), list[Problem]()))
+    if provider == "rke2":
+        cluster["rke2"]["server"] = "name-your-server.invalid"
     if kubernetes := environment.get("kubernetes_version"):
         assumed.append(_set_kubernetes(cluster, provider, kubernetes))
     if environment.get("runtime") != "containerd":

@@ -29,10 +29,11 @@ def scenario_for(
         scenario["include"] = [{"operator": path, **axes}]
     else:
         scenario["matrix"] = {"operator": [path], **{name: [each] for name, each in axes.items()}}
-    classes = dict.fromkeys([DEFAULT_RUNTIME_CLASS, *_NAMED_CLASS.findall(post)])
-    if len(classes) == 1:
-        assumed.append("The report names no runtime class, so pods use the default one.")
-    return scenario | {"runtime_classes": list(classes)} | ({"values": values} if values else {})
+    if named := _NAMED_CLASS.findall(post):
+        scenario["runtime_classes"] = list(dict.fromkeys([DEFAULT_RUNTIME_CLASS, *named]))
+    else:
+        assumed.append("The report names no runtime class, so pods use the cluster file's.")
+    return scenario | ({"values": values} if values else {})
 
 
 def _path(environment: Mapping[str, str], assumed: list[str]) -> list[str]:

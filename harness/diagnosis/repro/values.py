@@ -54,7 +54,9 @@ def failing_values(post: str, assumed: list[str]) -> Values:
     text = re.sub("[\u201c\u201d]", '"', re.sub(r"(?m)^(?: ?>)+ ?", "", text))
     layers: list[Values] = []
     prose, end = [], 0
-    for match in sorted([*_BLOCK.finditer(text), *_HELM_COMMAND.finditer(text)], key=re.Match.start):
+    for match in sorted(
+        [*_BLOCK.finditer(text), *_HELM_COMMAND.finditer(text)], key=re.Match.start
+    ):
         line = text.count("\n", 0, match.start()) + 1
         before = text[end : match.start()]
         prose.append(before)

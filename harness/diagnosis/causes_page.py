@@ -1,0 +1,28 @@
+"""Prints docs/causes.md: `python -m harness.diagnosis.causes_page > docs/causes.md`."""
+
+from harness.diagnosis.rulebook import Rulebook, load_rules
+from harness.diagnosis.wording import paragraph
+
+_HEADING = """# Causes
+
+What [`diagnose`](diagnose.md) can name. `python -m harness.diagnosis.causes_page` prints this page
+from the rules in `harness/diagnosis/rules/`.
+"""
+
+
+def causes_page(book: Rulebook) -> str:
+    sections = [_HEADING]
+    for name, cause in sorted(book.causes.items()):
+        facts = [f"Fix: {cause.fix}", f"Source: <{cause.source}>"]
+        if cause.explains:
+            facts.append(f"Ranked before: {', '.join(cause.explains)}")
+        if cause.scenario:
+            facts.append(f"Scenario: `gpu-harness run {cause.scenario}`")
+        summary = paragraph(cause.summary.replace("*", r"\*"), "", "")
+        items = "\n".join(paragraph(fact, "- ", "  ") for fact in facts)
+        sections.append(f"## {name}\n\n{summary}\n\n{items}\n")
+    return "\n".join(sections)
+
+
+if __name__ == "__main__":
+    print(causes_page(load_rules()), end="")

@@ -1,0 +1,58 @@
+import io
+import json
+import sys
+from subprocess import CompletedProcess
+
+import pytest
+
+from harness.cli import main
+from harness.diagnosis import Evidence, diagnose, load_rules
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GPU_HARNESS_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("GPU_HARNESS_STATE_DIR", str(tmp_path / "state"))
+
+
+@pytest.fixture(scope="session")
+def book():
+    return load_rules()
+
+
+@pytest.fixture(scope="session")
+def causes(book):
+    """Of one text, or of several named sources."""
+
+    def named(text):
+        sources = text if isinstance(text, dict) else {"report": text}
+        evidence = [Evidence(source, 1, content) for source, content in sources.items()]
+        return [finding.cause for finding in diagnose(evidence, book).findings]
+
+    return named
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def call(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["gpu-harness", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # typer replaces it
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return CompletedProcess(arguments, ending.value.code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def answer(cli):
+    def call(*arguments, **options):
+        done = cli(*arguments, "--format=json", **options)
+        assert done.returncode in (0, 1), done.stderr
+        document = json.loads(done.stdout)
+        assert done.returncode == bool(document.get("findings"))
+        return document
+
+    return call

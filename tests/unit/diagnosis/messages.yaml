@@ -1,0 +1,91 @@
+# For each cause, texts that must rank it first. Composed around upstream's messages.
+gpu-xid-fault:
+  - "NVRM: Xid (PCI:0000:3b:00): 119, pid=811, name=python, Timeout waiting for RPC from GSP"
+  - "Unable to determine the device handle for GPU0000:17:00.0: Unknown Error"
+fabric-manager-not-running:
+  - "cudaGetDeviceCount() failed. Error 802: system not yet initialized"
+  - "fabric manager NVIDIA GPU driver interface version 550.54.15 don't match with driver version 550.90.07"
+mig-config-invalid:
+  - "error building device map: invalid MIG configuration: device 0 has no MIG devices configured"
+  - "nvidia.com/gpu.product=NVIDIA-A100-SXM4-40GB-MIG-INVALID"
+node-has-no-gpu:
+  - "[   9.1] NVRM: No NVIDIA GPU found."
+  - "node.kubernetes.io/instance-type=m5.xlarge\nFailed to initialize NVML: could not load NVML library."
+secure-boot-rejects-module:
+  - "modprobe: ERROR: could not insert 'nvidia': Key was rejected by service"
+  - "SecureBoot enabled\nERROR: Unable to load the kernel module 'nvidia.ko'."
+package-repo-unreachable:
+  - "Updating the package cache...\nErr:1 jammy InRelease\n  Temporary failure resolving 'mirror.example'\nCould not resolve Linux kernel version"
+  - "nvidia-driver-ctr: Curl error (28): Timeout was reached"
+kernel-headers-unavailable:
+  - "Installing Linux kernel headers...\nError: Unable to find a match: kernel-headers-5.14.0-70.el9"
+  - "nvidia-driver-daemonset-x\nE: Unable to locate package linux-headers-5.15.0-1-custom"
+driver-too-old-for-kernel:
+  - "/usr/src/nvidia-535.54.03/kernel/nvidia-drm/nvidia-drm-drv.c:1315:40: error: 'DRM_UNLOCKED' undeclared"
+  - "Compiling for nvidia-driver-daemonset\nerror: implicit declaration of function 'follow_pfn'"
+driver-image-missing-for-os:
+  - 'Failed to pull image "nvcr.io/nvidia/driver:550.90.07-rocky9.4": reading manifest 550.90.07-rocky9.4 in nvcr.io/nvidia/driver: manifest unknown'
+driver-library-version-mismatch:
+  - "NVRM: API mismatch: the client has the version 550.120, but\nNVRM: this kernel module has the version 550.107.02."
+  - "failed to initialize NVML: ERROR_LIB_RM_VERSION_MISMATCH"
+host-driver-conflicts-with-operator:
+  - "ERROR: An NVIDIA kernel module 'nvidia-uvm' appears to already be loaded in your kernel."
+nouveau-loaded:
+  - "$ lsmod\nnouveau              2306048  1\nmxm_wmi 16384 1 nouveau"
+  - "ERROR: The Nouveau kernel driver is currently in use by your system."
+cuda-newer-than-driver:
+  - "RuntimeError: The NVIDIA driver on your system is too old (found version 11040)."
+kubelet-uses-docker-not-containerd:
+  - 'RuntimeHandler "nvidia-cdi" not supported'
+containerd-cri-plugin-disabled:
+  - "disabled_plugins = ['zfs', 'io.containerd.grpc.v1.cri']\nunknown service runtime.v1.RuntimeService"
+toolkit-config-dump-unusable:
+  - "failed to run command chroot [/host containerd config dump]: exit status 1"
+toolkit-glibc-mismatch:
+  - "/usr/local/nvidia/toolkit/nvidia-container-runtime.real: /lib64/libc.so.6: version `GLIBC_2.34' not found"
+device-node-group-permissions:
+  - "Failed to initialize NVML: Insufficient Permissions\ncrw-rw---- 1 root video 195, 0 /dev/nvidia0"
+accept-volume-mounts-conflict:
+  - "nvidia-container-cli: device error: /var/run/nvidia-container-devices: unknown device"
+  - '{"name": "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED", "value": "false"} in my pod: sh: 1: nvidia-smi: not found'
+  - "--set devicePlugin.env[0].name=DEVICE_LIST_STRATEGY --set devicePlugin.env[0].value=volume-mounts with gpu-operator 26.3.0: libcuda.so.1: cannot open shared object file"
+stale-cdi-spec:
+  - 'error mounting "/usr/lib/x86_64-linux-gnu/libcuda.so.560.35.03" to rootfs at "/x": no such file or directory'
+systemd-reload-revokes-gpu-access:
+  - "After a few hours the pod says Failed to initialize NVML: Unknown Error"
+wrong-containerd-paths:
+  - "On microk8s. unable to dial: dial unix /runtime/sock-dir/containerd.sock: connect: connection refused"
+nvidia-not-default-runtime:
+  - "E0101 factory.go:112] Incompatible strategy detected auto\nIf this is not a GPU node, you should set up a toleration"
+  - 'gpu-operator 25.10.1: exec: "nvidia-smi": executable file not found in $PATH'
+nvidia-runtime-handler-missing:
+  - "failed to find runtime handler nvidia from runtime list map[crun:0xc0003]"
+dev-char-symlink-creation-fails:
+  - "error validating driver installation: error creating symlinks: failed to get device nodes"
+dra-driver-library-not-found:
+  - "/driver-root (/ on host): nvidia-smi: not found, libnvidia-ml.so.1: not found, current contents: [bin]."
+pod-security-blocks-pods:
+  - 'Error creating: pods "gpu-operator-node-feature-discovery-worker-x" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes'
+crds-not-upgraded:
+  - "failed to create typed patch object (/cluster-policy; nvidia.com/v1, Kind=ClusterPolicy): .spec.cdi.nriPluginEnabled: field not declared in schema"
+inotify-limit-reached:
+  - "failed to create FS watcher for /var/lib/kubelet/device-plugins/: no space left on device"
+gpu-node-labels-missing:
+  - "NAME  DESIRED CURRENT READY UP-TO-DATE AVAILABLE\nnvdp-nvidia-device-plugin   0   0   0   0   0   <none>"
+
+# Alarming, and harmless or no business of the GPU stack.
+none:
+  - "Error signaling containerd, attempt 1/6: unable to dial: dial unix /runtime/sock-dir/containerd.sock: connect: no such file or directory\nSuccessfully signaled containerd"
+  - "nvidia driver module is already loaded with refcount 5\nUnloading nouveau driver\nDone, now waiting for signal"
+  - "Updating the package cache...\nFailed to download metadata for repo 'eus'\nCompiling NVIDIA driver kernel modules..."
+  - "nvidia-device-plugin-mps-control-daemon 0 0 0 0 0\nnvidia-mig-manager 0 0 0 0 0"
+  - "NVRM: Xid (PCI:0000:3b:00): 13, pid=811, Graphics Exception\nSkipping non-nvmlEventTypeXidCriticalError event"
+  - "Detected NVML platform: found NVML library\nDetected non-Tegra platform"
+  - 'nvidia-ctk wrote:\n#disabled_plugins = ["cri"]\ndisabled_plugins = []'
+  - 'Warning: would violate PodSecurity "restricted:latest": privileged (container "nvidia-device-plugin")'
+  - 'gpu-operator is fine. pods "web-1" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes'
+  - "/app/server: /lib64/libc.so.6: version `GLIBC_2.34' not found (required by /app/server)"
+  - "Step 3: apt-get update\nTemporary failure resolving 'mirror.example'"
+  - "No GPU node found, watching for new nodes\nNumber of nodes with GPU label NodeCount: 2"
+  - "libnvidia-ml.so.1: not found, current contents: [].\nnvidia-smi returned with code 0: success, leave"
+  - "ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true DEVICE_LIST_STRATEGY=volume-mounts in every GPU pod"
