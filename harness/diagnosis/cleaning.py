@@ -29,9 +29,10 @@ _SUBSTITUTIONS = [
         (b"\\u", rb"\\u003[eE]", b">"),
         (b"\\u", rb"\\u003[dD]", b"="),
         (b">", rb"\n[ \t]{0,8}>(?: ?>){0,8} ?", b"\n"),
+        (b"](http", rb"\[([^\[\]\n]{1,200})\]\(http[^\s)]{1,400}\)", rb"\1"),  # a Markdown link
         # The examples and questions of issue templates say nothing about the reporter's cluster.
         (b"e.g.", rb"[(\[]e\.g\.[^)\]\n]{0,120}[)\]]", b""),
-        (b"Are you running", rb"Are you running [^?\n]{0,80}\?", b""),
+        (b"Are you running", rb"Are you running (?:(Kubernetes)|)[^?\n]{0,80}\?", rb"\1"),
     )
 ]
 

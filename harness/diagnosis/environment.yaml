@@ -1,9 +1,9 @@
 # How reports state their environment. Each fact has tiers of phrases, the most trusted first.
 # <NAME> stands for one of the parts.
 parts:
-  IS: '[\s:=|,(/-]{0,40}(?:(?:helm )?chart[\s:=|]{1,9})?(?:versions?[\s:=|)]{0,40})?(?:(?:is|was) )?'
+  IS: '[\s:=|,(/-]{0,40}(?:(?:with|at|in|yes|no)[\s,(]{1,9})?(?:(?:helm )?(?:chart|image|release|cluster|server)[\s:=|(]{1,9})?(?:versions?[\s:=|)]{0,40})?(?:(?:is|was) )?'
   VERSION: 'v?(?P<value>\d{1,2}.\d{1,2}(?:.\d{1,3})?)(?!\d|.\d)'
-  OPERATOR: 'v?(?P<value>(?:1.(?:\d|1[01])|2[2-9].\d{1,2})(?:.\d{1,2})?)(?!\d|.\d)'
+  OPERATOR: 'v?(?P<value>(?:1.(?:[1-9]|1[01])|2[2-9].\d{1,2})(?:.\d{1,2})?)(?!\d|.\d)'
   # Without the operator's name beside it, only a version that nothing else has.
   DATED: 'v?(?P<value>2[2-9].(?:3|6|7|9|10).\d)(?!\d|.\d)'
   ANY: 'v?\d{1,2}.\d{1,2}(?:.\d{1,2})?'
@@ -13,22 +13,24 @@ parts:
   DRIVER: '(?P<value>[3-6]\d\d.\d{2,3}(?:.\d{2})?)(?!\d)'
   RUNTIME: '(?P<value>containerd|docker|cri-?o)'
   DISTRIBUTION: '(?P<value>rke2|rke ?2|k3s|k3d|k0s|microk8s|kops|eks|gke|aks|oke|openshift|ocp|okd|minikube|talos|kubespray|kubeadm)(?!\d)'
-  OS: '(?:ubuntu|debian(?: gnu/linux)?|rhel|red hat enterprise linux(?: coreos)?|rhcos|centos(?: linux| stream)?|rocky(?: linux)?|alma ?linux|oracle linux|fedora(?: linux| coreos)?|amazon linux|amzn|sles|sle micro|suse linux enterprise server|opensuse(?: leap)?|azure linux)'
+  OS: '(?:ubuntu|debian(?: gnu/linux)?|rhel|red hat enterprise linux(?: coreos)?|rhcos|centos(?: linux(?: release)?| stream)?|bottlerocket(?: os)?|talos(?: linux)?|flatcar|garden linux|rocky(?: linux)?|alma ?linux|oracle linux|fedora(?: linux| coreos)?|amazon linux|amzn|sles|sle micro|suse linux enterprise server|opensuse(?: leap)?|azure linux)'
   RELEASE: '\d{1,4}(?:.\d{1,2}){0,2}(?:[\s-]?sp\d)?'
 
 facts:
   operator_version:
     - - 'operator<IS>(?:from )?<ANY><TO><OPERATOR>'
       - 'from v?2[2-9].(?:3|6|7|9|10).\d<TO><DATED>'
-    - ['operator<IS><OPERATOR>', 'operator (?:to|at) (?:version )?<OPERATOR>']
+    - ['(?<!working\sgpu\s)(?<!previous\sgpu\s)operator version ?[:|][\s|]{0,40}<OPERATOR>']
     - - 'nvidia/gpu-operator(?:[^\n]{0,200}|(?: --?[\w-]+(?:[\s=][^\s-]\S*)?){0,12})\s--version[\s=]{1,9}<OPERATOR>'
       - '--version[\s=]{1,9}<OPERATOR>[^\n]{0,200}nvidia/gpu-operator'
-      - 'gpu-operator-validator:<OPERATOR>'
+    - ['operator<IS><OPERATOR>', 'operator to (?:version )?<OPERATOR>', '(?<![\d.])<DATED> (?:of the )?(?:gpu[\s-])?operator']
+    - - 'gpu-operator-validator:<OPERATOR>'
       - 'chart: gpu-operator ... version: <OPERATOR>'
     - ['(?:chart|upgrad(?:e|ed|ing) to|version:?) <DATED>']
   previous_operator_version:
     - - 'operator<IS>(?:from )?<OPERATOR><TO><ANY>'
       - 'from <DATED><TO>v?2[2-9].\d'
+    - ['(?:working|previous|last good) (?:(?:gpu[\s-])?operator )?version ?[:|][\s|]{0,40}<DATED>']
     - ['(?:work(?:s|ed|ing)(?: fine| well)? (?:on|with|in)|(?:back|downgrad\w+|revert\w*) to|upgrad\w+ from) (?:(?:gpu[\s-])?operator )?(?:version )?<DATED>']
   toolkit_version:
     - ['toolkit(?:[\s-]base| cli| image)?<IS><TOOLKIT>', 'cli-version: <TOOLKIT>', 'nvidia-ctk<IS><TOOLKIT>', 'toolkit.version=<TOOLKIT>']
@@ -38,7 +40,8 @@ facts:
     - - 'driver: ... version: <DRIVER>'
       - 'linux-\w+ \(version <DRIVER>'
       - 'nvrm version: ... <DRIVER>'
-      - 'nvidia-[\w-]*?[_-]<DRIVER>'
+      - 'nvidia(?:-[\w-]*?)?[_/-]<DRIVER>'
+      - '(?<![\d.])<DRIVER> (?:nvidia |open )?drivers?'
       - 'driver[^\n]{0,40}?[\s(]<DRIVER>'
     - ['driver<IS>r?(?P<value>[3-6]\d[058])(?![\d.]\d)']
   kubernetes_version:
@@ -49,8 +52,7 @@ facts:
     - - '(?:rke2?|k3s|k0s|microk8s|eks|gke|aks|oke|kubeadm|kubelet|kindest/node)<IS><KUBERNETES>'
       - '(?:k8s|kubernetes) (?:flavor|distro)[^\n]{0,60}?[\s:]<KUBERNETES>'
       - '(?:not)?ready(?: \S+){1,2} (?=v)<KUBERNETES>'
-    # The answer to a question of the old issue template, which cleaning has removed.
-    - ['\[[x\s]\] (?:yes,? )?(?=v)<KUBERNETES>']
+    - ['(?<![\d.])<KUBERNETES> (?:k8s|kubernetes|cluster)']
   distribution:
     - - '(?:flavou?r|distro|distribution|cluster|platform)[^\n:|]{0,30}[:|][^\n]{0,30}?(?<![a-z])<DISTRIBUTION>'
       - '(?:flavou?r|distro|distribution|cluster|platform)[^\n:|]{0,30}[:|]\s{0,9}(?P<value>kind)(?![\s]?:)'
@@ -74,8 +76,8 @@ facts:
     - ['cri-?o(?:://|<IS>)<VERSION>']
   os:
     - ['(?:os(?:/version|[\s-]?image)?|operating system|pretty_name)[\s:=|]{1,40}(?P<value><OS>[\s:]{0,3}<RELEASE>)']
-    - ['(?<![-:/.~\d])(?P<value><OS> ?<RELEASE>)']
-    - ['(?P<value>flatcar|bottlerocket|talos|nixos|arch linux|container-optimized os|rhcos)', '/driver:[\d.]+-(?P<value><OS><RELEASE>)']
+    - ['(?<![-:/.~\d])(?P<value><OS>[\s-]?<RELEASE>)']
+    - ['(?P<value>nixos|arch linux|container-optimized os|rhcos)', '/driver:[\d.]+-(?P<value><OS><RELEASE>)']
     - ['(?<![-:/.~\d])(?P<value><OS>)(?![-./\d])']
 
 spellings:
@@ -90,6 +92,7 @@ spellings:
   rhcos: RHCOS
   centos: CentOS
   centos linux: CentOS
+  centos linux release: CentOS
   centos stream: CentOS Stream
   debian gnu/linux: Debian
   amzn: Amazon Linux

@@ -113,9 +113,11 @@ def _first_and_last(phrase: Phrase, data: bytes) -> list[re.Match[bytes]]:
 
 
 def _excerpt(block: Evidence, lines: list[str], match: re.Match[bytes]) -> Evidence:
-    index = match.string.count(b"\n", 0, match.start())
+    data, here = match.string, match.start()
+    from_start = here < len(data) // 2
+    index = data.count(b"\n", 0, here) if from_start else len(lines) - 1 - data.count(b"\n", here)
     # It counts cleaned text, so it is at or a little before the match.
-    column = match.start() - match.string.rfind(b"\n", 0, match.start()) - 1
+    column = here - data.rfind(b"\n", 0, here) - 1
     start = 0
     if len(lines[index]) > SHOWN and column > _LEAD:  # at a word, or a secret might be half shown
         start = lines[index].find(" ", column - _LEAD, column) + 1 or column

@@ -24,6 +24,7 @@ signals:
       - all validations are successful
       - nvidia-operator-validator-\w+ 1/1 running
       - all resources have been successfully reconciled
+      - {when: device-plugin-daemonset-\w+ 1/1 running, and: [container-toolkit-daemonset-\w+ 1/1 running]}
     unless: $stuck
 
   own-containerd: {fact: distribution, is: [rke2, k3s, k0s, microk8s]}
@@ -37,6 +38,7 @@ signals:
     - no runtime for nvidia\S* is configured
     - failed to find runtime handler nvidia
     - unknown runtime specified nvidia
+    - runtime handler nvidia\S* (is )?(not found|not configured|does not exist)
     - 'unknown or invalid runtime name: nvidia'
   # Every start-up prints these until the toolkit has restarted the runtime.
   lasting-no-handler:
@@ -53,10 +55,12 @@ signals:
     when:
       - '(?<!failed:\s)libnvidia-ml.so(.1)?: cannot open shared object file'
       - '(?<!failed:\s)libcuda.so(.1)?: cannot open shared object file'
-      - could not load nvml library
+      - (could not|couldnt|cannot|unable to|failed to) (load|find|open) (the )?(nvml library|libnvidia-ml.so|libcuda.so)
+      - could not load dynamic library libcuda.so
       - detected non-nvml platform
       - incompatible (platform|strategy) detected
       - invalid device discovery strategy
+      - no labels generated from any source
       - did you (set the docker default runtime|configure the nvidia container toolkit)
       - (nvml|init|initialize)\S* ... error_library_not_found
       - nvml shared library not found
@@ -70,6 +74,8 @@ signals:
       - when:
           - 'nvidia-smi: (command )?not found(?!,)'
           - 'command not found: nvidia-smi'
+          - 'exec\w*\W+ ?(\S+ )?nvidia-smi\W+ ?no such file'
+          - (cannot|cant|could not|couldnt) (find|run) nvidia-smi
           - (no|neither|without|missing) nvidia-smi
           - nvidia-smi (is|was|are) (missing|not (found|available|present|there))
         and: [[pod, pods, container, kubectl, job]]
@@ -81,7 +87,8 @@ signals:
   module-not-loaded:
     - unable to load the kernel module nvidia
     - could not insert nvidia
-    - kernel module load error
+    - 'kernel module load error:'
+    - nvidia (driver|kernel module|module)s? (do|does|did|will)( not|nt) load
     - kernel module failed to load
 
 collect:

@@ -29,6 +29,7 @@ causes:
           - gpu_is_lost
           - unable to determine the device handle for gpu ... unknown error
           - gpu requires reset
+          - (fell|falls|falling|dropped) off the (pcie? )?bus
           - uncorrectable ecc error encountered
           # The device plugin ignores these numbers, because applications cause them.
           - 'xid \((pci:)?[\da-f:.]+\): (?!(13|31|43|45|68|109)\D)\d+'
@@ -56,12 +57,18 @@ causes:
         confidence: high
       - when:
           - failed to start (\S+ - )?nvidia fabric manager
-          - 'nvidia-fabricmanager.service: failed'
+          - nvidia-fabricmanager(.service)?:? (failed|could not be found)
+          - fabric[\s-]?manager( service)? (is |was )?(not (running|installed|started)|inactive|failed to start)
+          - 'nvidia-fabricmanager.service ... active: (failed|inactive)'
           - 'fabric state ?: (in progress|not started)'
           - (cuda\w*|cuinit)\W+ ... (error|returned|code|failed)\W+802(?!\d)
         until: started nvidia fabric manager
         unless: [nv_warn_nothing_to_do, $recovered]
         confidence: medium
+      - when: [cuda-validator\S* 0/1 init:(crashloopbackoff|error), failed to allocate device vector, cuda initialization]
+        and: [[nvswitch, hgx, dgx, 'sxm[45]?']]
+        unless: $recovered
+        confidence: low
 
   mig-config-invalid:
     summary: The GPUs' MIG layout does not fit the MIG strategy. MIG mode is on with no instances, or the single strategy meets mixed profiles.
@@ -78,12 +85,17 @@ causes:
           - invalid configuration detected for mig-strategy
           - at least one mig device is enabled but empty
           - unsupported mig device found
+          - mig[\s-]enabled device\S* ... no mig devices
           - gpu.product := \S+-mig-invalid
         until: $plugin-registered
         confidence: high
       - when: no mig devices found
         and: [[$stuck, no cuda-capable device, no devices found, no cuda gpus are available, insufficient nvidia.com, 'nvidia.com/gpu: 0']]
         confidence: medium
+      - when: [failed to construct nvml resource managers, error building mig device map, error building device map]
+        and: [mig_?-?strategy := (single|mixed)]
+        until: $plugin-registered
+        confidence: low
       - when: [mig.config.state := failed, unable to validate the selected mig configuration]
         until: mig.config.state := success
         confidence: low

@@ -1,7 +1,7 @@
 schema: 1
 signals:
   secure-boot-on:
-    - (?<!if\s)(?<!when\s)secure ?boot:? (is |was )?(enabled|turned on)
+    - (?<!if\s)(?<!when\s)secure ?boot:? (is |was )?(enabled|turned on|on(?!\s\w))
     - kernel is locked down
   host-has-driver:
     - 'nvidiagpu: enabled: true'
@@ -9,12 +9,13 @@ signals:
     - already (has|have|had) (the |an? )?(nvidia |gpu )?drivers?
     - drivers? (is |are |was |were )?(already installed|pre-?installed(?!\s(on\sthe\shost:|driver)))
     - (installed|install) (the )?(nvidia )?drivers? (\S+ )?(on|in) the (host|node|machine)
+    - drivers? (is |are )?(properly|correctly|successfully) installed
     - (gpu|accelerated|deep learning)([\s-]optimized)? ami
   driver-in-use:
     when:
       - could not unload nvidia driver kernel modules
       - nvidia driver module is already loaded with refcount
-      - nvidia kernel module \S+ appears to (already be|be already) loaded
+      - nvidia kernel (module )?\S+ appears to (already be|be already) loaded
       - module nvidia\w* is in use
       - failed to unload (kernel module nvidia|driver)
       - unable to cleanup driver modules
@@ -55,6 +56,11 @@ causes:
       - when: ['module load error: operation not permitted', 'could not insert \S*nvidia\S* operation not permitted']
         until: $driver-installed
         confidence: medium
+      - when: $module-not-loaded
+        and: ['(?<!if\s)secure ?boot']
+        until: $driver-installed
+        unless: ['secure ?boot:? (is |was )?(disabled|off|not)', '(disabled|without) secure ?boot']
+        confidence: low
 
   package-repo-unreachable:
     summary: The driver container cannot reach the OS's package repositories. The usual reasons are DNS, a proxy, an air gap or a missing subscription.
@@ -87,6 +93,14 @@ causes:
         and: [$driver-container]
         until: [$packages-fetched, installing linux kernel headers]
         confidence: medium
+      - when:
+          - nvidia-driver-daemonset\S* \d/\d (crashloopbackoff|error)
+          - (could not resolve|resolving) linux kernel version
+          - driver\S*( pod| container)? (fails|crashes|restarts)
+        and: [['air[\s-]?gap(ped)?', (no|without)( direct)? (internet|network) access, (cannot|cant) (access|reach) (the )?internet, behind (a |the |our )?(corporate )?proxy]]
+        until: $packages-fetched
+        unless: $recovered
+        confidence: low
 
   kernel-headers-unavailable:
     summary: The package repositories hold no headers for the exact kernel that the node runs.
@@ -110,7 +124,9 @@ causes:
         and: [[$gpu-stack, $driver-container]]
         until: $packages-fetched
         confidence: high
-      - when: could not locate linux kernel version string
+      - when:
+          - could not locate linux kernel version string
+          - {when: '/lib/modules/\S+/build: no such file', and: [$gpu-stack]}
         until: $packages-fetched
         confidence: low
 
@@ -137,7 +153,14 @@ causes:
           - 'make\S* \[\S*( )?(modules|nv-linux.o|\S*nvidia\S*.o)\] error \d'
         and: [[$driver-container, nvidia.ko, nvidia kernel module, /usr/src/nvidia, dkms/nvidia]]
         until: $driver-installed
-        unless: [unrecognized command-?\s?line option, no space left on device, 'gcc\S* (command )?not found']
+        # The compiler or the headers are at fault, not the driver's source.
+        unless:
+          - unrecognized command-?\s?line option
+          - cc_version_check\] error
+          - compiler version check failed
+          - gcc\S* (command )?not found
+          - '/build: no such file'
+          - no space left on device
         confidence: medium
 
   driver-image-missing-for-os:
@@ -168,7 +191,7 @@ causes:
     explains: [cuda-newer-than-driver, stale-cdi-spec, nvidia-not-default-runtime, fabric-manager-not-running, dra-driver-library-not-found, nvidia-runtime-handler-missing]
     rules:
       - when:
-          - driver/library version mismatch
+          - driver ?/ ?library (version )?mismatch
           - lib_?rm_?version_?mismatch
           - rm has detected an nvml/rm version mismatch
           - 'api mismatch: the client has the version'
@@ -195,8 +218,12 @@ causes:
         and: [$operator]
         unless: ['driver: enabled: false', driver.enabled := false, $recovered]
         confidence: medium
-      - when: nvidia-driver-daemonset\S* \d/\d (init:)?(crashloopbackoff|error)
+      - when: nvidia-driver-daemonset\S* (\d/\d |(is |stuck )?in )?(init:)?(crashloopbackoff|error)
         and: [$host-has-driver]
+        confidence: low
+      # Its one init container does little but unload the driver that is there.
+      - when: nvidia-driver-daemonset\S* \d/\d init:(crashloopbackoff|error)
+        unless: nouveau
         confidence: low
 
   nouveau-loaded:
@@ -245,6 +272,7 @@ causes:
           - nvidia driver on your system is too old
           - built for nvidia driver release ... compatibility mode is unavailable
           - ptx was compiled with an unsupported toolchain
+          - api call is not supported in the installed cuda driver
           - cuda_?error_?unsupported_?ptx_?version
         confidence: high
       # CUDA says the same when the container got no driver at all.

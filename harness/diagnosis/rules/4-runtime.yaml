@@ -43,7 +43,7 @@ causes:
       # Docker's packages ship this setting, and Docker itself does not mind it.
       - when: $cri-disabled
         and: [$gpu-stack]
-        unless: [$recovered, 'docker://']
+        unless: [$recovered, 'docker://', docker run]
         confidence: medium
       - when: [$cri-disabled, unknown service runtime.v1\w*.(runtime|image)service]
         and: [[$stuck, $no-handler, runtimehandler, {when: unknown service runtime, and: [$gpu-stack]}]]
@@ -70,6 +70,15 @@ causes:
       - when: ['unsupported config version:? [34]', 'containerd config version [34] ... (not supported|unsupported|expected)']
         and: [[toolkit, nvidia-ctk]]
         confidence: medium
+      # These releases' toolkits have no fallback, and these distributions hide their containerd.
+      - when: [$lasting-no-handler, container-toolkit\S* 0/1 (crashloopbackoff|error)]
+        and: [$own-containerd, $toolkit-has-own-socket, {fact: operator_version, from: '24.9', before: '25.3'}]
+        confidence: medium
+      - when: ['containerd.service:? (failed|main process exited, code=exited)']
+        and: [[99-nvidia.toml, {fact: toolkit_version, from: '1.18'}]]
+        until: [started containerd, containerd successfully booted]
+        unless: $recovered
+        confidence: low
 
   toolkit-glibc-mismatch:
     summary: The toolkit's programs, which run on the host, need a newer glibc than the host has.
@@ -134,6 +143,10 @@ causes:
         and: [[$mounts-accepted, $listed-as-mounts]]
         unless: $listed-by-cdi
         confidence: medium
+      - when: [$not-injected, $cuda-finds-old-driver]
+        and: [[accept_nvidia_visible_devices, volume mounts (strategy|enabled)]]
+        unless: [$listed-by-cdi, $cdi-by-default, envvar_when_unprivileged := true, as_volume_mounts := false]
+        confidence: medium
 
   stale-cdi-spec:
     summary: The CDI specification is older than the driver, and names files that no longer exist.
@@ -141,9 +154,11 @@ causes:
     source: https://github.com/NVIDIA/cloud-native-docs/blob/main/container-toolkit/cdi-support.md
     rules:
       - when:
-          - 'cannot stat \S*(nv|cuda)\S*\d{3}.\d+\S* no such file'
-          - '(error mounting|failed to fulfil mount request: open|mount:? stat|stat) \S*(nv|cuda)\S*[./]\d{3}.\d+\S* ... no such file'
-        unless: 'nvidia-container-cli\S* mount error'
+          # Each runtime has its own words for a mount whose source is gone.
+          - '(?<!locate\s)lib\w*(nv|cuda)[\w-]*.so.\d+.\d+\S* ... no such file'
+          - 'nvidia/\d{3}.\d+\S* ... no such file'
+        and: [[crun, runc, oci runtime, cdi, podman, error mounting, mount request]]
+        unless: ['nvidia-container-cli\S* mount error', 'cannot open shared object']
         confidence: high
       - when:
           - failed to stat cdi host device /dev/(nvidia|dri)
@@ -157,11 +172,13 @@ causes:
     fix: Restart the affected pods. Then use CDI, or run `nvidia-ctk system create-dev-char-symlinks --create-all` at boot and set the device plugin's PASS_DEVICE_SPECS=true.
     source: https://github.com/NVIDIA/cloud-native-docs/blob/main/container-toolkit/troubleshooting.md
     rules:
-      - when: &lost ['initialize nvml: unknown error', 'nvml\w* ... nvmlerror_unknown']
+      - when: &lost
+          - 'nvml( error| init\w*( failed| error)?)?: (unknown?( error)?|error_unknown)(?!\sdevice)'
+          - nvmlerror_unknown
         and:
           - - daemon-reload
             - 'systemd\[1\]: reloading'
-            - after (a while|some (time|hours|days|minutes)|(a few|several|\d+) (hours|days|minutes))
+            - after (running for )?(a while|(some|a few|few|several|a couple of|a period of|\d+) (time|hours|days|minutes))
             - (lose|loses|lost|losing) (access to )?(its |the |their )?(gpus?|devices)
         confidence: high
       - when: [no cuda-capable device is detected, no cuda gpus are available, cant initialize nvml]
@@ -170,6 +187,8 @@ causes:
       - when: *lost
         unless: (?<!#)no-cgroups = true
         confidence: medium
+      - when: (containers?|pods?) (suddenly |randomly )?(lose|loses|lost|losing) (access to )?(its |the |their )?gpus?
+        confidence: low
 
   wrong-containerd-paths:
     summary: The toolkit works on a containerd socket or config file that is not the one this distribution uses.
@@ -212,21 +231,27 @@ causes:
             - 'default runtime: runc'
             - {fact: distribution, is: [k3s, rke2]}
             - $cdi-by-default
-        unless: [$nvidia-is-default, runtimeclassname := nvidia]
+        unless: [$nvidia-is-default, runtime ?class ?name := nvidia]
         confidence: high
       - when: $not-injected
         unless: [$nvidia-is-default, $hook-finds-no-driver]
         confidence: medium
       - when: $cuda-finds-old-driver
         and: [*runc-is-default]
-        unless: [$nvidia-is-default, runtimeclassname := nvidia, 'unsatisfied condition']
+        unless: [$nvidia-is-default, runtime ?class ?name := nvidia, 'unsatisfied condition']
         confidence: medium
       # It works when started by hand with the runtime named.
       - when: [device-plugin\S* 0/1 (crashloopbackoff|error), 'nvidia.com/gpu: 0', insufficient nvidia.com/gpu]
         and: [['--runtime[\s=]nvidia', docker run ... --gpus, nvidia-docker run]]
         unless: $nvidia-is-default
         confidence: low
-      - when: $not-injected
+      - when: [device-plugin\S* 0/1 (crashloopbackoff|error), no devices found. waiting indefinitely]
+        and: [*runc-is-default]
+        unless: [$nvidia-is-default, runtime ?class ?name := nvidia]
+        confidence: low
+      - when:
+          - $not-injected
+          - (have to|has to|must|need to|only (works? )?(with|if|when)|unless) ((i|we) )?((define|set|specify|add) )?runtimeclassname
         confidence: low
 
   nvidia-runtime-handler-missing:

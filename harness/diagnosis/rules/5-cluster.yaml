@@ -77,13 +77,14 @@ causes:
         terminal: true
       - when:
           - 'clusterpolicy\S* \S+ is invalid: ... (required value|unsupported value)'
+          - {when: 'spec.[\w.]+: required value', and: [clusterpolicy]}
           - no matches for kind (nvidiadriver|nodefeature\w*|gpucluster)
           - when: [field not declared in schema, unknown field spec.(cdi|driver|toolkit|deviceplugin|dcgm\w*|hostpaths|validator|\w+manager|gd\w+)]
             and: [$operator]
         unless: $recovered
         confidence: medium
       - when: no matches for kind clusterpolicy in version nvidia.com
-        unless: $recovered
+        unless: [$recovered, dry-run, helm template, helm diff]  # These install no CRD.
         confidence: low
 
   inotify-limit-reached:
@@ -91,7 +92,9 @@ causes:
     fix: On the node, raise fs.inotify.max_user_instances and fs.inotify.max_user_watches with sysctl, then restart the pod.
     source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/nvidia-device-plugin/main.go
     rules:
-      - when: failed to create fs watcher ... (too many open files|no space left on device)
+      - when:
+          - failed to create fs watcher ... (too many open files|no space left on device)
+          - failed to created fs watcher
         until: $plugin-registered
         confidence: high
       - when:
@@ -116,12 +119,25 @@ causes:
       - when:
           - nfd labels missing in the cluster
           - no nfd labels? found
+          - did you run the node feature discovery
+          - could not find kernel full version
           - no gpu node (found|can be found|in the cluster)
           - 'reason: (nogpunodes|nfdlabelsmissing)'
         until: ['nodecount\W+[1-9]', node has gpu, found a gpu node, nvidia.com/gpu.present]
         unless: [$recovered, 'nvidia.com/gpu.present := true']
         confidence: medium
+      - when: ['(gpu-feature-discovery|operator-validator|dra-driver\S*kubelet-plugin) 0 0 0 0 0']
+        unless: [$recovered, 'gpu.deploy.operands := false']
+        confidence: low
+      - when:
+          - no resources found in (nvidia|nvdp|gpu)\S* namespace
+          - daemon ?set (has|shows|wants) (0|zero|no) (desired|pods)
+          - daemon ?set (is not (being )?scheduled|never (spins up|starts|schedules))
+          - (does not|doesnt) schedule ... (daemon ?set|plugin pods)
+        and: [[device-plugin, device plugin, kubelet plugin, kubelet-plugin]]
+        unless: [$recovered, is forbidden]
+        confidence: low
       - when: ['desired number of nodes scheduled: 0', 'desirednumberscheduled: 0']
         and: [[nvidia-device-plugin, $operator, dra-driver]]
-        unless: [$recovered, mps-control-daemon, mig-manager, 'desired ?number ?(of nodes )?scheduled: [1-9]', 'gpu.deploy.driver := pre-installed']
+        unless: [$recovered, mps-control-daemon, mig-manager, nvidia-driver-daemonset, 'desired ?number ?(of nodes )?scheduled: [1-9]']
         confidence: low

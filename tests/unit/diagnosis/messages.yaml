@@ -51,7 +51,9 @@ accept-volume-mounts-conflict:
   - "--set devicePlugin.env[0].name=DEVICE_LIST_STRATEGY --set devicePlugin.env[0].value=volume-mounts with gpu-operator 26.3.0: libcuda.so.1: cannot open shared object file"
 stale-cdi-spec:
   - 'error mounting "/usr/lib/x86_64-linux-gnu/libcuda.so.560.35.03" to rootfs at "/x": no such file or directory'
+  - "crun: error stat'ing file `/usr/lib64/libnvidia-egl-gbm.so.1.1.1`: No such file or directory"
 systemd-reload-revokes-gpu-access:
+  - "NVML initialization failed: Unknown"
   - "After a few hours the pod says Failed to initialize NVML: Unknown Error"
 wrong-containerd-paths:
   - "On microk8s. unable to dial: dial unix /runtime/sock-dir/containerd.sock: connect: connection refused"
@@ -68,6 +70,7 @@ pod-security-blocks-pods:
   - 'Error creating: pods "gpu-operator-node-feature-discovery-worker-x" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes'
 crds-not-upgraded:
   - "failed to create typed patch object (/cluster-policy; nvidia.com/v1, Kind=ClusterPolicy): .spec.cdi.nriPluginEnabled: field not declared in schema"
+  - "The ClusterPolicy is refused: spec.operator.defaultRuntime: Required value"
 inotify-limit-reached:
   - "failed to create FS watcher for /var/lib/kubelet/device-plugins/: no space left on device"
 gpu-node-labels-missing:
@@ -75,6 +78,9 @@ gpu-node-labels-missing:
 
 # Alarming, and harmless or no business of the GPU stack.
 none:
+  - "Updating the package cache...\nmake[2]: *** [cc_version_check] Error 1\nmake: *** [modules] Error 2"
+  - 'helm install --dry-run: no matches for kind "ClusterPolicy" in version "nvidia.com/v1"'
+  - 'level=warning msg="Could not locate libcuda.so.550.90.07: no such file" while writing the CDI spec'
   - "Error signaling containerd, attempt 1/6: unable to dial: dial unix /runtime/sock-dir/containerd.sock: connect: no such file or directory\nSuccessfully signaled containerd"
   - "nvidia driver module is already loaded with refcount 5\nUnloading nouveau driver\nDone, now waiting for signal"
   - "Updating the package cache...\nFailed to download metadata for repo 'eus'\nCompiling NVIDIA driver kernel modules..."
