@@ -1,12 +1,17 @@
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.options import Format, OutputFormat, print_json
-from harness.core.errors import ExitStatus
+from harness.core.errors import ExitStatus, InputError, Problem
+
+if TYPE_CHECKING:
+    from harness.diagnosis.live import Collector
 
 _SKIPPED_SHOWN = 10
+_COLLECTING_SECONDS = 120
 
 RuleFiles = Annotated[
     list[Path] | None,
@@ -16,19 +21,31 @@ RuleFiles = Annotated[
 
 def diagnose(
     paths: Annotated[
-        list[str],
-        typer.Argument(metavar="PATH...", help="Text, folders or archives. - is standard input."),
-    ],
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Text, folders or archives. - is standard input."),
+    ] = None,
+    kubeconfig: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Read this cluster. Changes nothing in it.")
+    ] = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the file's current context.")
+    ] = None,
     rules: RuleFiles = None,
     output: OutputFormat = Format.TEXT,
 ) -> None:
-    """Name the cause of a failure, from a report, logs or a must-gather."""
+    """Name the cause of a failure, from a report, logs, a must-gather or a cluster."""
     from harness import diagnosis
     from harness.diagnosis.wording import described, listed
 
+    if not kubeconfig and (context or not paths):
+        problem = "--context needs --kubeconfig" if context else "there is nothing to read"
+        advice = "Give a path, - for standard input, or --kubeconfig FILE."
+        raise InputError([Problem("diagnose", None, problem, advice)])
     book, reader = diagnosis.load_rules(rules or []), diagnosis.Reader()
-    found = diagnosis.diagnose(reader.read(paths), book)
-    skipped = [str(problem) for problem in reader.skipped]
+    live = _collector(kubeconfig, context) if kubeconfig else None
+    evidence = chain(reader.read(paths) if paths else (), live.evidence() if live else ())
+    found = diagnosis.diagnose(evidence, book)
+    skipped = [str(problem) for problem in [*reader.skipped, *(live.skipped if live else ())]]
     if output is Format.JSON:
         findings = [each.as_json() for each in found.findings]
         print_json({"schema": 1, **vars(found), "findings": findings, "skipped": skipped})
@@ -43,3 +60,16 @@ def diagnose(
         ]
         print("\n".join(lines).rstrip())
     raise typer.Exit(ExitStatus.FAILED if found.findings else ExitStatus.GOOD)
+
+
+def _collector(kubeconfig: Path, context: str | None) -> "Collector":
+    from harness.core.kube import Kube
+    from harness.core.kubeconfig import Context, KubeconfigError
+    from harness.core.waits import Deadline
+    from harness.diagnosis.live import Collector
+
+    try:
+        chosen = Context.read(kubeconfig.expanduser(), context)
+    except KubeconfigError as error:
+        raise InputError([Problem("--kubeconfig", None, str(error))]) from error
+    return Collector(Kube(chosen), Deadline(_COLLECTING_SECONDS))

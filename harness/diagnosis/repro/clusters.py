@@ -28,8 +28,6 @@ def cluster_for(
 ) -> dict[str, Any]:
     distribution = environment.get("distribution")
     provider = _NEAREST.get(distribution or "", "kind")
-    if not (shipped("clusters") / f"{provider}.yaml").is_file():
-        provider = "kind"
     if provider != distribution:
         stated = f"{distribution} has no provider" if distribution else "No distribution is named"
         assumed.append(f"{stated}, so cluster.yaml uses {provider}, with real GPUs.")
@@ -59,7 +57,7 @@ def _fits(provider: str, distribution: str | None, key: tuple[str, ...]) -> bool
     """Who installs the driver is the cluster file's choice, since it changes the hosts."""
     if key[:2] == ("toolkit", "env"):
         return distribution == provider or provider == "rke2"
-    return key[0] != "driver" or provider == "kops"
+    return key[0] != "driver" or (provider == "kops" and key == ("driver", "version"))
 
 
 def _set_kubernetes(cluster: dict[str, Any], provider: str, version: str) -> str:

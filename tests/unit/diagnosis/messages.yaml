@@ -41,6 +41,7 @@ containerd-cri-plugin-disabled:
   - "disabled_plugins = ['zfs', 'io.containerd.grpc.v1.cri']\nunknown service runtime.v1.RuntimeService"
 toolkit-config-dump-unusable:
   - "failed to run command chroot [/host containerd config dump]: exit status 1"
+  - 'k3s, gpu-operator 24.9.1, CONTAINERD_SOCKET=/run/k3s/containerd/containerd.sock: no runtime for "nvidia" is configured'
 toolkit-glibc-mismatch:
   - "/usr/local/nvidia/toolkit/nvidia-container-runtime.real: /lib64/libc.so.6: version `GLIBC_2.34' not found"
 device-node-group-permissions:
@@ -74,6 +75,7 @@ crds-not-upgraded:
 inotify-limit-reached:
   - "failed to create FS watcher for /var/lib/kubelet/device-plugins/: no space left on device"
 gpu-node-labels-missing:
+  - "Couldn't get kernelVersion, did you run the node feature discovery?"
   - "NAME  DESIRED CURRENT READY UP-TO-DATE AVAILABLE\nnvdp-nvidia-device-plugin   0   0   0   0   0   <none>"
 
 # Alarming, and harmless or no business of the GPU stack.

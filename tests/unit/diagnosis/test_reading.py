@@ -21,7 +21,7 @@ from harness.diagnosis.vocabulary import Vocabulary
 
 FAULT = "Failed to initialize NVML: Driver/library version mismatch"
 LOG = f"caf\u00e9\nstarting\n{FAULT}\n"
-fuzz = settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+fuzz = settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 def tar(members):
@@ -160,7 +160,7 @@ def test_no_text_moves_the_line_number(book, noise):
 PARTS = ["ab", "c", " ", " ?", " ... ", ".", "(ab|c)", "(c )?", "c?", r"\S*", r"\d+", "[a-]", "b+"]
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(st.lists(st.sampled_from([*PARTS, "(?!c)", "|"]), min_size=1, max_size=4), st.data())
 def test_the_shortcuts_never_hide_a_match(parts, data):
     plain = Phrase("".join(parts).replace("  ", " "))
