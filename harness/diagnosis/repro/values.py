@@ -15,6 +15,7 @@ from harness.spec.tree import Node
 from harness.spec.values import read_values
 
 _SECTIONS = "cdi|daemonsets|dcgm|dcgmExporter|devicePlugin|driver|gfd|mig|migManager|nfd|operator|toolkit|validator"  # noqa: E501
+_MOST_BLOCKS = 50
 _BLOCK = re.compile(
     rf"^( {{0,40}})(?:{_SECTIONS}): *(?:\{{.*\}} *)?\n"
     r"(?:\1(?: +\S.*|#.*|[\w-]+:(?: *| \{.*\} *))\n| *\n)*",
@@ -54,9 +55,10 @@ def failing_values(post: str, assumed: list[str]) -> Values:
     text = re.sub("[\u201c\u201d]", '"', re.sub(r"(?m)^(?: ?>)+ ?", "", text))
     layers: list[Values] = []
     prose, end = [], 0
-    for match in sorted(
-        [*_BLOCK.finditer(text), *_HELM_COMMAND.finditer(text)], key=re.Match.start
-    ):
+    matches = sorted([*_BLOCK.finditer(text), *_HELM_COMMAND.finditer(text)], key=re.Match.start)
+    if len(matches) > _MOST_BLOCKS:
+        assumed.append(f"Only the first {_MOST_BLOCKS} blocks of values were read.")
+    for match in matches[:_MOST_BLOCKS]:
         line = text.count("\n", 0, match.start()) + 1
         before = text[end : match.start()]
         prose.append(before)
