@@ -19,9 +19,9 @@ _ISOLATION: dict[str, Any] = {
 }
 
 
-def values_at(version: str, others: Mapping[str, Any] | None = None) -> Values:
+def values_at(version: str, others: Mapping[str, Any]) -> Values:
     """`others` are the values that will be laid over these."""
-    release, others = numbers(version), others or {}
+    release = numbers(version)
     if release >= (26, 3) and lookup(others, ("cdi", "nriPluginEnabled")):
         return {}
     # Later releases ask the node which runtime it has.

@@ -15,7 +15,7 @@ ISOLATED = Settings(
 
 @pytest.mark.parametrize("version", known_versions())
 def test_every_release_gets_the_socket_and_only_25_3_the_isolation(version):
-    values = values_at(version)
+    values = values_at(version, {})
     assert lookup(values, SOCKET) == "/run/k3s/containerd/containerd.sock"
     assert lookup(values, ("toolkit", "env", "CONTAINERD_CONFIG")) is None
     assert settings_from(values) == (ISOLATED if version.startswith("25.3.") else Settings())

@@ -69,6 +69,7 @@ remove_rke2() {
         rm -rf $prefix/bin/rke2 $prefix/bin/rke2-*.sh $prefix/lib/systemd/system/rke2-* \
             $prefix/share/rke2 2>/dev/null || true # /usr/local may be read-only
     done
+    rm -f /etc/systemd/system/rke2-server.service /etc/systemd/system/rke2-agent.service
     for path in /etc/rancher/rke2 /var/lib/rancher/rke2 /var/lib/kubelet /run/k3s; do
         rm -rf --one-file-system $path || true # a mount point is emptied, and stays
     done
