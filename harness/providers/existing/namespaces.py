@@ -4,9 +4,9 @@ from urllib.parse import quote
 
 from harness.core.kube import Json, Kube
 from harness.core.waits import NotYet
+from harness.probes.workspace import OWNER_LABEL
 
 PATH = "/api/v1/namespaces"
-OWNER_LABEL = "gpu-harness/cluster"
 
 
 def create_privileged(api: Kube, name: str, cluster: str) -> None:
