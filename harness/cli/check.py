@@ -106,14 +106,13 @@ def _text(values: str) -> str:
 
 
 def _saved(scenario: str) -> Path | None:
-    from harness.core.files import write_atomically
     from harness.core.paths import cache_dir
 
     folder = cache_dir() / "rehearsals"
     path = folder / f"{hashlib.sha256(scenario.encode()).hexdigest()[:12]}.yaml"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # values may hold secrets
-        write_atomically(path, scenario)
+        path.write_text(scenario, encoding="utf-8")
     except OSError as error:
         print(f"No rehearsal was written to {folder}: {error.strerror}", file=sys.stderr)
         return None

@@ -44,7 +44,7 @@ def cleaned(text: str) -> bytes:
             text = characters.sub(plain, text)
     data = b"\n" + text.encode(errors="replace")
     for sign, pattern, replacement in _SUBSTITUTIONS:
-        if sign in data:
+        if sign[0] in data and sign in data:  # One byte is far quicker to look for.
             data = pattern.sub(replacement, data)
     return data[1:].translate(_LOWER, _DROPPED)
 

@@ -13,16 +13,22 @@ Support = list[list[Sighting]]
 """For each part of a condition that holds, what shows it."""
 
 
-def leaves(condition: Condition) -> Iterator[str]:
-    """Its phrases and the names of its signals."""
-    if isinstance(condition, str):
-        yield condition
-    elif isinstance(condition, list):
+def phrases_in(
+    condition: Condition, signals: Mapping[str, Condition], ordered: bool = False
+) -> Iterator[tuple[str, bool]]:
+    """Each phrase, and whether it matters where it was seen last."""
+    if isinstance(condition, list):
         for each in condition:
-            yield from leaves(each)
+            yield from phrases_in(each, signals, ordered)
+    elif isinstance(condition, dict):
+        for key in ("when", "until"):
+            yield from phrases_in(condition.get(key, []), signals, ordered or "until" in condition)
+        for key in ("and", "unless"):
+            yield from phrases_in(condition.get(key, []), signals)
+    elif condition.startswith("$"):
+        yield from phrases_in(signals[condition[1:]], signals, ordered)
     else:
-        for key in ("when", "and", "unless", "until"):
-            yield from leaves(condition.get(key, []))
+        yield condition, ordered
 
 
 @dataclass(frozen=True)

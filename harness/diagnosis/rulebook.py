@@ -1,11 +1,11 @@
 """The causes that can be named: the shipped ones, and the user's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.diagnosis.conditions import Condition, leaves
+from harness.diagnosis.conditions import Condition, phrases_in
 from harness.diagnosis.shipped import FOLDER, read_shipped
 
 SHIPPED_RULES = sorted((FOLDER / "rules").glob("*.yaml"))
@@ -34,10 +34,10 @@ class Rulebook:
         self.causes |= {name: Cause(**each) for name, each in document.get("causes", {}).items()}
         self.collect += document.get("collect", [])
 
-    def phrases(self) -> Iterator[str]:
+    def phrases(self) -> dict[str, bool]:
+        """For each, whether it matters where it was seen last."""
         rules = [rule for cause in self.causes.values() for rule in cause.rules]
-        everything = [*self.signals.values(), *rules, *self.collect]
-        return (leaf for leaf in leaves(everything) if not leaf.startswith("$"))
+        return dict(sorted(phrases_in([*rules, *self.collect], self.signals)))  # True sorts last
 
 
 def load_rules(own_files: Sequence[Path] = ()) -> Rulebook:

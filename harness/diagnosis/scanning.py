@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from harness.diagnosis.cleaning import cleaned, rejoined
@@ -29,15 +29,21 @@ Sightings = dict[str, list[Sighting]]
 
 
 def scan(
-    evidence: Iterable[Evidence], phrases: Iterable[str], opening_phrases: Iterable[str] = ()
+    evidence: Iterable[Evidence], phrases: Mapping[str, bool], opening_phrases: Iterable[str] = ()
 ) -> Sightings:
-    """`opening_phrases` are looked for only in each source's first block."""
-    everywhere = [(text, form) for text in dict.fromkeys(phrases) for form in forms(text)]
+    """A phrase that maps to False is done with once a source has shown it.
+
+    `opening_phrases` are looked for only in each source's first block.
+    """
+    everywhere = [(text, form) for text in phrases for form in forms(text)]
     at_opening = everywhere + [(text, form) for text in opening_phrases for form in forms(text)]
     seen: dict[str, dict[str, list[Sighting]]] = defaultdict(dict)
     opened = set()
     for block, offset in _blocks(evidence):
-        wanted = everywhere if block.source in opened else at_opening
+        wanted = at_opening
+        if block.source in opened:
+            done = {text for text in seen if not phrases.get(text) and block.source in seen[text]}
+            wanted = [each for each in everywhere if each[0] not in done]
         opened.add(block.source)
         for phrase, sighting in _search(block, offset, wanted):
             both = [*seen[phrase].get(block.source, ()), sighting]

@@ -21,6 +21,9 @@ _OUTLINE = [
         (r"[^a-z~()|?!]|(?<!\()!", " "),
     )
 ]
+# Without these, lines that differ only in times and hexadecimal ids are the same.
+_NOT_IN_SKELETON = bytes(set(range(256)) - set(b"\nghijklmnopqrstuvwxyz"))
+_WORTH_SEARCHING = 32 * 1024  # beyond which a look at the skeletons costs what it would save
 _TOKEN = re.compile(r"\(!?|\)\??|\||[a-z ]+")
 
 
@@ -32,23 +35,39 @@ class Needs:
     fragments: list[bytes] = field(default_factory=list)
     """Parts of words. A space marks a word's edge."""
     choices: list[list["Needs"]] = field(default_factory=list)
+    runs: list[list[bytes]] = field(default_factory=list)
+    """The skeletons of words that follow each other."""
 
 
 class Vocabulary:
     def __init__(self, data: bytes) -> None:
         self.words = set(data.translate(_LETTERS_ONLY).split())
         self._listed = b" ".join([b"", *self.words, b""])
+        lines = set(data.translate(None, _NOT_IN_SKELETON).split(b"\n"))
+        self._skeletons = b"\n".join([b"", *lines, b""])
 
     def meets(self, needs: Needs) -> bool:
         return (
             needs.words <= self.words
             and all(fragment in self._listed for fragment in needs.fragments)
             and all(any(map(self.meets, choice)) for choice in needs.choices)
+            and all(map(self._may_have, needs.runs))
+        )
+
+    def _may_have(self, run: list[bytes]) -> bool:
+        """On one line, or from the end of one to the start of another."""
+        lines = self._skeletons
+        if len(lines) > _WORTH_SEARCHING:
+            return True
+        return b"".join(run) in lines or any(
+            b"\n" + run[cut] in lines and b"".join(run[:cut]) + b"\n" in lines
+            for cut in range(1, len(run))
         )
 
 
 def needs_of(phrase: str) -> Needs:
     outline = _ATOM.sub(lambda atom: " " if atom[1] else "~", phrase)
+    outline = outline.replace(" ... ", " ~ ").replace(" := ", " ~ ")
     for pattern, replacement in _OUTLINE:
         outline = pattern.sub(replacement, outline)
     alternatives, _ = _group(iter(_TOKEN.findall(f" {outline} ")))
@@ -72,4 +91,6 @@ def _group(tokens: Iterator[str]) -> tuple[list[Needs], bool]:
             ends = [first + b" ", b" " + rest.pop()] if rest else [first]
             alternatives[-1].words.update(filter(None, rest))
             alternatives[-1].fragments += [each for each in ends if each.strip()]
+            if len(run := token.encode().translate(None, b"abcdef").split()) > 1:
+                alternatives[-1].runs.append(run)
     return alternatives, True

@@ -157,16 +157,29 @@ def test_no_text_moves_the_line_number(book, noise):
     assert found[0].evidence[0].line == noise.count("\n") + 2
 
 
-PARTS = ["ab", "c", " ", " ?", " ... ", ".", "(ab|c)", "(c )?", "c?", r"\S*", r"\d+", "[a-]", "b+"]
+PARTS = ["xa", "z", " ", " ?", " ... ", ".", "(xa|z)", "(z )?", "z?", r"\S*", r"\d+", "[x-]", "a+"]
 
 
 @settings(max_examples=250)
-@given(st.lists(st.sampled_from([*PARTS, "(?!c)", "|"]), min_size=1, max_size=4), st.data())
+@given(
+    st.lists(st.sampled_from([*PARTS, "(?!z)", "|", "xa z", " := "]), min_size=1, max_size=4),
+    st.data(),
+)
 def test_the_shortcuts_never_hide_a_match(parts, data):
     plain = Phrase("".join(parts).replace("  ", " "))
-    words = st.lists(st.sampled_from(["ab", "c", " ", ".", "1", "b", "-"]), max_size=6)
+    words = st.lists(
+        st.sampled_from(["xa", "z", " ", ".", "1", "a", "-", "\n", "xa\nz"]), max_size=6
+    )
     for _ in range(5):
         text = "".join(data.draw(words)).encode()
         if any(match[0] for match in plain.matches(text)):
             quick = [form for form in forms(plain.text) if Vocabulary(text).meets(form.needs)]
             assert any(next(form.matches(text), None) for form in quick)
+
+
+def test_an_error_that_returns_many_blocks_after_its_recovery_counts(causes, monkeypatch):
+    monkeypatch.setattr(scanning, "BLOCK", 5000)
+    failed, done = "Could not resolve Linux kernel version", "Done, now waiting for signal"
+    filler = "\nline of a log" * 1000 + "\n"
+    assert causes(filler.join([failed, done, failed])) == ["kernel-headers-unavailable"]
+    assert causes(filler.join([done, failed, done])) == []
