@@ -1,7 +1,7 @@
 """Puts together the values that Helm is given at one step."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,19 @@ def whole_values(spec: ClusterSpec, request: Request, *below: Mapping[str, Any])
         if crds in _HOOK_BY_CRDS_AXIS
         else {},
     )
+
+
+def with_reused_values(request: Request, earlier: Request | None) -> Request:
+    """Helm would reuse them too, but not in an env list that the harness also adds to."""
+    if earlier is None or "reuse" not in request.axes.values_mode:
+        return request
+    return replace(request, values=_as_helm_merges(earlier.values, request.values))
+
+
+def _as_helm_merges(old: Any, new: Any) -> Any:
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        return {**old, **{key: _as_helm_merges(old.get(key), item) for key, item in new.items()}}
+    return new
 
 
 def defaults_in_force(chart: Chart, request: Request, earlier: Values, scratch: Path) -> Values:

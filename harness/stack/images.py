@@ -54,7 +54,9 @@ def needed_images(
     pairs = set(zip(_probe_images(unmirrored), _probe_images(spec), strict=True))
     for path in paths:
         defaults: Values = {}
-        for request in (each for each in path if not each.step.is_rollback):
+        request: Request | None = None
+        for stated in (each for each in path if not each.step.is_rollback):
+            request = composition.with_reused_values(stated, request)
             if mirror.is_used(spec) or request.axes.values_mode == "reuse":
                 chart = operator_chart(request.step.operator)
                 defaults = composition.defaults_in_force(chart, request, defaults, scratch)

@@ -11,7 +11,7 @@ from harness.core.results import StackState
 from harness.releases import helm_values
 from harness.spec import AXES, ClusterSpec, Values
 from harness.stack.arguments import read_axes
-from harness.stack.composition import Request
+from harness.stack.composition import Request, with_reused_values
 from harness.stack.deployment import Deployed, Deployer
 
 _SET_IN_VALUES = {name for name, axis in AXES.items() if axis.helm}
@@ -81,10 +81,11 @@ class Stack:
         if request.step.is_rollback:
             return self.rollback()
         self._require_permission()
+        earlier = self._history[-1] if self._history else None
+        request = with_reused_values(request, earlier.request if earlier else None)
         self._deployer.check(request)
         secrets.register_values(request.values)
         is_install, self._last_request, self.state = not self._last_request, request, None
-        earlier = self._history[-1] if self._history else None
         return self._remember(self._deployer.deploy(request, earlier, is_install=is_install))
 
     def _remember(self, deployed: Deployed) -> StackState:

@@ -35,6 +35,21 @@ def test_reuse_with_the_hook_and_a_rollback(make_stack, world, programs, tmp_pat
         stack.rollback(7)
 
 
+@pytest.mark.parametrize(
+    ("mode", "given", "names"),
+    [
+        ("reset", {}, ["SITE"]),
+        ("reset-then-reuse", {}, ["SITE", "OLD"]),
+        ("reuse", {"validator": {"env": [{"name": "NEW"}]}}, ["SITE", "NEW"]),
+    ],
+)
+def test_a_sites_env_does_not_push_out_a_reused_one(make_stack, world, mode, given, names):
+    stack = make_stack(values={"validator": {"env": [{"name": "SITE"}]}})
+    stack.install("25.10.0", {"validator": {"env": [{"name": "OLD"}]}})
+    stack.upgrade("25.10.0", given, values_mode=mode)
+    assert [entry["name"] for entry in stack.values["validator"]["env"]] == names
+
+
 def test_the_values_are_those_that_helm_says_it_used(make_stack, world):
     stack = make_stack()
     world.helm_values = lambda: {"reused": True}
