@@ -10,6 +10,7 @@ import pytest
 from harness.core.errors import InfrastructureError
 from harness.core.paths import shipped
 from harness.core.results import RunResult
+from harness.core.scratch import lasting_scratch_folder
 from harness.core.secrets import redact
 from harness.plugin import SESSION_PLUGIN
 
@@ -31,6 +32,7 @@ def run_cells(arguments: Sequence[str]) -> RunResult:
     for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(variable, None)
     isolation = [f"--config-file={folder / 'pytest.ini'}", f"--rootdir={folder}", "--noconftest"]
+    isolation.append(f"--basetemp={lasting_scratch_folder() / 'pytest'}")  # xdist makes one
     plugins = ["--disable-plugin-autoload", "-pharness.plugin", "-pxdist", "-pno:cacheprovider"]
     catcher, chatter = _ResultCatcher(), io.StringIO()
     with contextlib.redirect_stdout(chatter):

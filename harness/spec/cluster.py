@@ -12,7 +12,7 @@ from harness.spec import cluster_fields, host_setup, readers
 from harness.spec.document import open_document
 from harness.spec.existing import ExistingSpec, read_existing
 from harness.spec.host_setup import HostSetup, read_host
-from harness.spec.kops import DEFAULT_TIMEOUTS as KOPS_TIMEOUTS
+from harness.spec.kops import DEFAULT_TIMEOUTS as MACHINE_TIMEOUTS
 from harness.spec.kops import KopsSpec, read_kops
 from harness.spec.rke2 import Rke2Spec, read_rke2
 from harness.spec.routes import read_runtime_classes
@@ -118,8 +118,8 @@ def load_cluster(path: Path) -> ClusterSpec:
     if provider := fields.get("provider"):
         problems += _misplaced_sections(root, provider)
     readers.raise_any(problems)
-    if provider == "kops":
-        fields["timeouts"] = KOPS_TIMEOUTS | fields.get("timeouts", {})
+    if provider in ("kops", "rke2"):  # real machines take longer
+        fields["timeouts"] = MACHINE_TIMEOUTS | fields.get("timeouts", {})
     return ClusterSpec(path=path.absolute(), name=path.stem, **fields).read_from(root)
 
 
