@@ -14,4 +14,3 @@ kops:
   nodes: 1
   max_clusters: 1                     # at a time, whatever -n says
   expires_after: 8h                   # a tag for your own clean-up rules; it deletes nothing
-timeouts: {install: 25m, upgrade: 25m}  # the operator compiles its driver on each node

@@ -22,7 +22,6 @@ from harness.providers.kops import manifests, nodes, refusals, removal, validati
 from harness.providers.kops.checks import checks, kops_version
 from harness.providers.kops.command import KopsCommand
 from harness.spec import ClusterSpec, Values
-from harness.spec.kops import DEFAULT_TIMEOUTS
 from harness.spec.readers import raise_any
 
 log = logging.getLogger(__name__)
@@ -35,7 +34,6 @@ class Kops(Provider):
         super().__init__(spec)
         assert spec.kops, "loading a cluster file requires the section"
         self._kops = spec.kops
-        self._seconds = DEFAULT_TIMEOUTS | spec.timeouts.model_dump(exclude_unset=True)
 
     @property
     def most_clusters(self) -> int:
@@ -60,7 +58,6 @@ class Kops(Provider):
             "zone": self._kops.zone,
             "profile": os.environ.get("AWS_PROFILE", ""),
             "claim": secrets.token_hex(8),
-            "teardown_seconds": str(self._seconds["teardown"]),
         }
         self.environment = {
             "kops": kops_version(),
@@ -73,7 +70,7 @@ class Kops(Provider):
             self.environment["nvidia_gpu"] = also
 
     def create(self, record: ClusterRecord) -> Cluster:
-        deadline = Deadline(self._seconds["provision"])
+        deadline = Deadline(self.spec.timeouts.provision)
         kops = KopsCommand.of(record)
         kops.register(self._write_manifests(kops, record), deadline.remaining)
         log.info("from now on AWS bills for %s", self.cost)
@@ -96,8 +93,7 @@ class Kops(Provider):
 
     @staticmethod
     def delete(record: ClusterRecord, seconds: float) -> None:
-        # `down` and `gc` know no cluster file, and their default is meant for containers.
-        removal.remove(record, Deadline(max(seconds, float(record.location["teardown_seconds"]))))
+        removal.remove(record, Deadline(seconds))
 
     def _write_manifests(self, kops: KopsCommand, record: ClusterRecord) -> Path:
         file = record.folder / manifests.MANIFESTS_FILE

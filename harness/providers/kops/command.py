@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -53,6 +54,7 @@ class KopsCommand:
 
 
 def reason(result: Completed) -> str:
-    """kops' last words, without the log lines before them."""
-    said = redact(result.stderr).rpartition("Error: ")[2].strip()
-    return " ".join(said.split())[-400:] or f"kops exited with status {result.returncode}"
+    """kops' error, without the log lines before it and the usage after it."""
+    said = redact(result.stderr).strip()
+    errors = re.findall(r"(?m)^Error: (.*)", said) or said.splitlines()
+    return errors[-1][:600] if errors else f"kops exited with status {result.returncode}"

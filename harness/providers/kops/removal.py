@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from enum import StrEnum, auto
@@ -21,9 +22,11 @@ log = logging.getLogger(__name__)
 _NOTHING_IN_AWS = "No cloud resources to delete"
 _STILL_DELETING = "wait time exceeded"
 # kops lists the resources once, so only a new round sees an instance that started late.
-_ROUND_SECONDS = 300
+_ROUND_SECONDS = 120
 # Teardown cannot be interrupted, so expired credentials must not hold it until the deadline.
 _TOLERATED_ERRORS = 2
+# AWS can list what has just been deleted, and kops may fail to delete it again.
+_SETTLING_SECONDS = 90
 
 
 class _InAws(StrEnum):
@@ -44,7 +47,7 @@ def remove(record: ClusterRecord, deadline: Deadline) -> None:
     _repeat(f"{kops.cluster} to be deleted", lambda: _delete(kops, record, deadline), deadline)
     if _noted(record) is not _InAws.NOTHING:
         what = f"AWS to hold nothing of {kops.cluster}"
-        _repeat(what, lambda: _sweep(kops, record, deadline), deadline)
+        _repeat(what, lambda: _sweep(kops, record, deadline), deadline, _SETTLING_SECONDS)
         _note(record, _InAws.NOTHING)
 
 
@@ -75,8 +78,9 @@ def _sweep(kops: KopsCommand, record: ClusterRecord, deadline: Deadline) -> None
     with scratch_folder() as folder:
         local = replace(kops, state_store=f"file://{folder}")
         local.register(record.folder / MANIFESTS_FILE, deadline.remaining)
-        if _NOTHING_IN_AWS not in _delete_round(local, deadline):
-            raise NotYet("resources were left, and have been deleted")
+        if _NOTHING_IN_AWS not in (said := _delete_round(local, deadline)):
+            deleted = re.findall(r"(?m)^(\S+)\tok$", said)
+            raise NotYet(f"AWS still listed {', '.join(deleted)[:600] or 'some resources'}")
 
 
 def _delete_round(kops: KopsCommand, deadline: Deadline) -> str:
@@ -84,8 +88,10 @@ def _delete_round(kops: KopsCommand, deadline: Deadline) -> str:
     return kops.run("delete", "cluster", "--yes", wait, timeout=deadline.remaining).stdout
 
 
-def _repeat(what: str, attempt: Callable[[], None], deadline: Deadline) -> None:
-    errors = 0
+def _repeat(
+    what: str, attempt: Callable[[], None], deadline: Deadline, patience: float = 0
+) -> None:
+    errors, lenient = 0, Deadline(patience)
 
     def look() -> None:
         nonlocal errors
@@ -93,7 +99,7 @@ def _repeat(what: str, attempt: Callable[[], None], deadline: Deadline) -> None:
             attempt()
         except CommandError as error:
             errors += _STILL_DELETING not in error.result.stderr
-            if errors > _TOLERATED_ERRORS or not deadline.remaining:
+            if (errors > _TOLERATED_ERRORS and not lenient.remaining) or not deadline.remaining:
                 raise
             raise NotYet(reason(error.result)) from error
 

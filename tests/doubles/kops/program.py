@@ -8,6 +8,7 @@ import base64
 import json
 import os
 import secrets
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -24,6 +25,12 @@ FLAGS = {
     "delete cluster": ["--yes", "--wait="],
 }
 LONGEST_HANG = 120
+CLOUD_INIT = """
+rm -f /etc/ssh/ssh_host_*
+ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key
+mkdir -p ~ubuntu/.ssh
+echo "$1" >~ubuntu/.ssh/authorized_keys
+"""
 
 
 def read(path, default=None):
@@ -74,7 +81,7 @@ class Kops:
 
     def create(self):
         if self.state.exists():
-            fail(f'cluster "{self.name}" already exists')
+            fail("error creating cluster: file already exists")
         write(self.state, [json.loads(each) for each in sys.stdin.read().split("\n---\n")])
         if self.in_bucket:
             planned_fault("create")
@@ -102,7 +109,7 @@ class Kops:
         write(self.aws, cluster)
         planned_fault("update")
         members = [group for group in groups for _ in range(group["spec"]["minSize"])]
-        cluster["instances"] = [boot(group, number) for number, group in enumerate(members, 1)]
+        cluster["instances"] = [boot(each, n, login_key) for n, each in enumerate(members, 1)]
         write(self.aws, cluster)
         if self.options.create_kube_config != "false":
             default_kubeconfig().write_text("rewritten by kops update")
@@ -132,12 +139,14 @@ class Kops:
         visible = self.aws.exists() and os.environ.get("AWS_PROFILE") != "other-account"
         print("TYPE\tNAME\tID" if visible else "No cloud resources to delete")
         if not self.options.yes:
-            print("\nMust specify --yes to delete cluster")
+            left = "delete cluster" if visible else "unregister the cluster"
+            print(f"\nMust specify --yes to {left}")
             return
         if visible:
             write(self.aws, read(self.aws) | {"instances": []})
             planned_fault("delete")
             self.aws.unlink()
+            print("vpc:vpc-0123456789abcdef0\tok")
         planned_fault("unregister" if self.in_bucket else "sweep")
         self.state.unlink()
         if default_kubeconfig().is_file():
@@ -145,17 +154,22 @@ class Kops:
         print(f'\nDeleted cluster: "{self.name}"')
 
 
-def boot(group, number):
+def boot(group, number, login_key):
+    scripts = [each["content"] for each in group["spec"].get("additionalUserData", ())]
+    if machines := read(WORLD / "machines"):
+        machine = machines[number - 1]
+        for script in (CLOUD_INIT, *scripts):
+            subprocess.run([*machine["enter"], "sh", "-ec", script, "sh", login_key], check=True)
+        return machine
     key = b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + secrets.token_bytes(32)
+    host_key = f"ssh-ed25519 {base64.b64encode(key).decode()}"
+    logs = [script.split()[-1].removeprefix("/var/log/") for script in scripts]
     return {
         "id": f"i-{secrets.token_hex(9)[:17]}",
         "address": f"192.0.2.{number}",
         "labels": group["spec"]["nodeLabels"],
-        "host_key": (host_key := f"ssh-ed25519 {base64.b64encode(key).decode()}"),
-        "logs": {
-            script["content"].split()[-1].removeprefix("/var/log/"): f"{host_key} root@ip\n"
-            for script in group["spec"].get("additionalUserData", ())
-        },
+        "host_key": host_key,
+        "logs": dict.fromkeys(logs, f"{host_key} root@ip\n"),
     }
 
 

@@ -1,50 +1,21 @@
 """The life cycle of a kops cluster, against the double of the `kops` command."""
 
-import contextlib
 import json
 import logging
 import os
 import stat
-from functools import partial
 
 import pytest
 
 from harness.core.errors import InfrastructureError, InputError
 from harness.core.secrets import redact
-from harness.core.state import ClusterRecord
-from harness.core.waits import Deadline
-from harness.providers import PROVIDERS
-from harness.providers.kops import Kops, nodes, validation
-from harness.providers.kops.command import KopsCommand
-from harness.spec import load_cluster
+from harness.providers.kops import nodes, removal, validation
 from tests.doubles.kops import kops_double  # noqa: F401
+from tests.doubles.kops.attempt import NAME, Attempt
 
-NAME = "gpu-harness-abc123-0001.k8s.local"
 EVERYTHING = [f"aws/{NAME}", f"store/{NAME}"]
 DENIED = "error reading cluster configuration: api error AccessDenied: Access Denied"
 UNHEALTHY = "validation failed: cluster not yet healthy"
-
-
-class Attempt:
-    def __init__(self, file):
-        self.provider = PROVIDERS["kops"](load_cluster(file))
-        self.provider.open(contextlib.ExitStack())
-        self.record = ClusterRecord(
-            name=NAME.removesuffix(".k8s.local"),
-            provider="kops",
-            cluster_file=file,
-            run="abc123",
-            keep=False,
-            location=self.provider.location,
-        )
-        self.record.folder.mkdir(parents=True)
-        self.create = partial(self.provider.create, self.record)
-
-    def validate_once(self):
-        validation.wait_until_valid(KopsCommand.of(self.record), Deadline(0))
-
-    def delete(self, seconds=1):
-        Kops.delete(ClusterRecord.model_validate_json(self.record.model_dump_json()), seconds)
 
 
 @pytest.fixture
@@ -191,7 +162,8 @@ def test_a_cluster_counts_as_lost_only_on_proof(kops, made):
 
 
 @pytest.mark.parametrize("step", ["get", "delete", "unregister", "sweep"])
-def test_a_failing_teardown_is_reported_and_can_be_finished(kops, made, step):
+def test_a_failing_teardown_is_reported_and_can_be_finished(kops, made, step, monkeypatch):
+    monkeypatch.setattr(removal, "_SETTLING_SECONDS", 0)
     kops.fail(step, DENIED)
     with pytest.raises(InfrastructureError, match="AccessDenied"):
         made.delete()
@@ -200,19 +172,18 @@ def test_a_failing_teardown_is_reported_and_can_be_finished(kops, made, step):
     assert kops.leftovers() == []
 
 
-def test_a_teardown_that_hangs_ends_at_the_files_timeout(kops, attempt):
-    made = attempt(timeouts={"teardown": 2})
-    made.create()
+def test_a_teardown_that_hangs_ends_at_its_deadline(kops, made):
     kops.hang("delete", times=-1)
     with pytest.raises(InfrastructureError, match="did not finish"):
-        made.delete()
+        made.delete(2)
     kops.repair("delete")
-    made.delete(60)
+    made.delete()
     assert kops.leftovers() == []
 
 
-def test_slow_resources_are_waited_for(kops, made):
-    kops.fail("delete", "wait time exceeded during resources deletion", times=4)
+def test_slow_resources_and_stale_listings_are_waited_out(kops, made):
+    kops.fail("delete", "wait time exceeded during resources deletion", times=3)
+    kops.fail("sweep", "api error NonExistentQueue", times=3)
     made.delete()
     assert kops.leftovers() == []
 

@@ -1,0 +1,36 @@
+"""The provider's steps for one cluster, each on its own."""
+
+import contextlib
+from functools import partial
+
+from harness.core.state import ClusterRecord
+from harness.core.waits import Deadline
+from harness.providers import PROVIDERS
+from harness.providers.kops import Kops
+from harness.providers.kops.command import KopsCommand
+from harness.providers.kops.validation import wait_until_valid
+from harness.spec import load_cluster
+
+NAME = "gpu-harness-abc123-0001.k8s.local"
+
+
+class Attempt:
+    def __init__(self, file):
+        self.provider = PROVIDERS["kops"](load_cluster(file))
+        self.provider.open(contextlib.ExitStack())
+        self.record = ClusterRecord(
+            name=NAME.removesuffix(".k8s.local"),
+            provider="kops",
+            cluster_file=file,
+            run="abc123",
+            keep=False,
+            location=self.provider.location,
+        )
+        self.record.folder.mkdir(parents=True)
+        self.create = partial(self.provider.create, self.record)
+
+    def validate_once(self):
+        wait_until_valid(KopsCommand.of(self.record), Deadline(0))
+
+    def delete(self, seconds=600):
+        Kops.delete(ClusterRecord.model_validate_json(self.record.model_dump_json()), seconds)
