@@ -3,6 +3,7 @@ name: time-slicing
 description: Each GPU is shared by four pods, before and after an upgrade. Needs NVIDIA's stack.
 matrix:
   operator: [[25.3.2, 25.10.0]]
+resources: [nvidia.com/gpu.shared]
 values:
   devicePlugin:
     config:

@@ -36,7 +36,7 @@ def scenario_problems(
         yield from provider_problems(cluster, cells[0].axes, values)
     if cluster.stack == "stand-in":
         modelled = [version for version in versions if version in standin.versions()]
-        plain = [version for version in modelled if version not in scenario.values_at]
+        plain = [each for each in modelled if scenario.values_for(each) is scenario.values]
         yield from _unmodelled(scenario, ["values"], plain, scenario.values)
         for version in scenario.values_at.keys() & modelled:
             place = ["values_at", version]

@@ -40,7 +40,14 @@ class CellRun:
 
     def run(self, cluster: Cluster, stack: Stack, prober: Prober) -> CellResult:
         """Walk the cell's path and judge it."""
-        self._walk = walk = Walk(cluster, stack, prober, self._runtime_classes, self.result.seconds)
+        self._walk = walk = Walk(
+            cluster,
+            stack,
+            prober,
+            self._runtime_classes,
+            self.scenario.resources,
+            self.result.seconds,
+        )
         try:
             if self._planned.probes_only:
                 self._probe_what_is_there(cluster, walk)

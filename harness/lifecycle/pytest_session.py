@@ -12,7 +12,7 @@ import pytest
 from harness.core.errors import ExitStatus, InputError
 from harness.core.interrupts import interruptible, uninterrupted
 from harness.core.results import CellResult
-from harness.core.secrets import redact_values
+from harness.core.secrets import redact, redact_values
 from harness.core.vocabulary import Verdict
 from harness.lifecycle.cell_run import CellRun
 from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, PlannedCell, make_plan, read_cluster
@@ -71,6 +71,9 @@ class HarnessSession:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["gpu_run_id"] = self._run_id
+        # Each worker counts only its own clusters.
+        if problems := self.site.refusals(node.workerinput["workercount"]):
+            raise pytest.UsageError(str(InputError(problems)))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._start(item.nodeid for item in session.items)
@@ -84,6 +87,9 @@ class HarnessSession:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
+        if report.failed and call.excinfo:
+            # Without arguments, which pytest cuts short: half a secret is not recognized.
+            report.longrepr = redact(str(call.excinfo.getrepr(style="short", funcargs=False)))
         cell = item.stash.get(CELL_RUN, None)
         if cell is None or call.when == "teardown":
             return report

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness import releases
 from harness.core.cluster import Capability, Cluster
+from harness.core.errors import InfrastructureError, StackError
 from harness.core.results import Hop, StackState, Survival
 from harness.core.vocabulary import Event
 from harness.core.waits import Deadline
@@ -35,17 +36,20 @@ class Walk:
         stack: Stack,
         prober: Prober,
         runtime_classes: Sequence[str],
+        resources: Sequence[str],
         seconds: dict[str, float],
     ) -> None:
         self._cluster, self._stack, self._prober = cluster, stack, prober
         self._runtime_classes, self._seconds = runtime_classes, seconds
+        self._resources = resources
+        self._notes: list[str] = []
         self.hops: list[Hop] = []
         self.settings: list[releases.Settings] = []
         self.survival: list[Survival] = []
 
     @property
     def notes(self) -> Sequence[str]:
-        return self._stack.notes
+        return [*self._stack.notes, *self._notes]
 
     def follow(self, requests: Sequence[Request]) -> None:
         """A hop that breaks the contract does not stop the later ones."""
@@ -64,12 +68,18 @@ class Walk:
         if wants_survival:
             log.info("a survivor would leave no GPU for probes, so it gets a pass of its own")
             if later:
-                with timed(self._seconds, "upgrade"):
-                    self._stack.rollback(to=0)
+                self._go_back_to_the_install()
             self._beside_a_survivor(requests, after_each=lambda request: None)
 
     def probe_what_is_there(self, state: StackState, values: Values) -> None:
         self._probe(state.chart_version, state, values, claims=False)
+
+    def _go_back_to_the_install(self) -> None:
+        try:
+            with timed(self._seconds, "upgrade"):
+                self._stack.rollback(to=0)
+        except StackError as error:  # no verdict, since the cell never asked for this step
+            raise InfrastructureError(f"cannot prepare the survival pass: {error}") from error
 
     def _beside_a_survivor(
         self, requests: Sequence[Request], after_each: Callable[[Request], None]
@@ -85,6 +95,13 @@ class Walk:
             with timed(self._seconds, "probe"):
                 survivor.disrupt(requests[-1].step.operator)
             self._keep(survivor.results)
+            self._notes += survivor.notes
+        with timed(self._seconds, "probe"):
+            broken = self._prober.newly_broken(self.hops[-1].pods, self._runtime_classes)
+        self._require_health()
+        if broken:
+            self._notes.append("new GPU pods worked until containerd and systemd were restarted")
+            self.hops[-1].pods = [broken.get(at, pod) for at, pod in enumerate(self.hops[-1].pods)]
 
     def _keep(self, survival: Sequence[Survival]) -> None:
         self._require_health()
@@ -98,7 +115,9 @@ class Walk:
     def _probe(self, version: str, state: StackState, values: Values, *, claims: bool) -> None:
         with timed(self._seconds, "probe"):
             log.info("probing pods on %s", version)
-            pods = self._prober.run_all(self._runtime_classes, claims=claims)
+            pods = self._prober.run_all(
+                self._runtime_classes, claims=claims, resources=self._resources
+            )
         self._require_health()
         self.hops.append(Hop(version=version, stack=state, pods=pods))
         self.settings.append(releases.settings_from(values))

@@ -10,6 +10,7 @@ from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, REQUESTS, Ask
 from harness.core.waits import Deadline
 from harness.probes.batch import Batch
 from harness.probes.node_state import NodeState
+from harness.probes.readings import fault_of
 from harness.probes.selection import all_targets, no_class, why_impossible
 from harness.probes.survey import survey
 from harness.probes.survivor import Survivor
@@ -31,14 +32,39 @@ class Prober:
         self._workspace = Workspace(cluster, image, cuda_image, pull_secret)
         self._timeout = timeout
 
-    def run_all(self, required_classes: Sequence[str], *, claims: bool = False) -> list[Pod]:
-        """Every way to ask, under every probed class that exists, on every GPU node."""
+    def run_all(
+        self,
+        required_classes: Sequence[str],
+        *,
+        claims: bool = False,
+        resources: Sequence[str] = (),
+    ) -> list[Pod]:
+        """Every way to ask, under every probed class that exists, on every GPU node.
+
+        A node that lacks one of `resources` counts as a pod that did not start.
+        """
         deadline = Deadline(self._timeout)
         existing, nodes = self._prepare(deadline, claims)
         targets = all_targets(self._workspace, nodes, existing, required_classes, claims)
         possible = [target for target in targets if target.runtime_class in existing]
         results = Batch(self._workspace, nodes, possible, deadline).run()
-        return [results.get(each) or each.not_started(no_class(each)) for each in targets]
+        return [results.get(each) or each.not_started(no_class(each)) for each in targets] + [
+            Target(Ask.RESOURCE, required_classes[0], name, resource).not_started(
+                f"the node offers no {resource}"
+            )
+            for name, node in nodes.items()
+            for resource in resources
+            if resource not in node.offered and not claims
+        ]
+
+    def newly_broken(self, earlier: Sequence[Pod], classes: Sequence[str]) -> dict[int, Pod]:
+        """Repeats each request that worked. Returns those that now fail, by their position."""
+        again = {
+            at: self(pod.ask, pod.runtime_class, pod.node, resource=pod.resource)
+            for at, pod in enumerate(earlier)
+            if pod.ask in REQUESTS and pod.runtime_class in classes and not fault_of(pod)
+        }
+        return {at: pod for at, pod in again.items() if fault_of(pod)}
 
     def __call__(
         self,

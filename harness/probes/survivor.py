@@ -8,7 +8,7 @@ from harness.core.cluster import Node
 from harness.core.errors import InfrastructureError
 from harness.core.results import Survival
 from harness.core.vocabulary import Event
-from harness.core.waits import Deadline
+from harness.core.waits import Deadline, NotYet
 from harness.probes.canary import Canary
 from harness.probes.downtime import measuring
 from harness.probes.node_state import NodeState
@@ -35,6 +35,7 @@ class Survivor:
         timeout: float,
     ) -> None:
         self.results: list[Survival] = []
+        self.notes: list[str] = []
         self._workspace = workspace
         self._cluster = workspace.cluster
         self._nodes = nodes
@@ -83,10 +84,21 @@ class Survivor:
                     except InfrastructureError as error:
                         failures[node.name] = " ".join(str(error).split())
             self._check(event, version, before, failures)
+        self.notes += [
+            f"daemon-reload proves nothing on {node}: systemd does not manage its pods' cgroups"
+            for node in self._nodes
+            if self._cgroup_driver(node) == "cgroupfs"
+        ]
 
     def close(self) -> None:
         for resident in self._residents:
             self._workspace.clean_up(f"the survivor on {resident.target.node}", resident.remove)
+
+    def _cgroup_driver(self, node: str) -> str | None:
+        with contextlib.suppress(NotYet, InfrastructureError):
+            config = self._cluster.api.get(f"/api/v1/nodes/{node}/proxy/configz") or {}
+            return str(config.get("kubeletconfig", {}).get("cgroupDriver"))
+        return None
 
     def _renew(self) -> dict[str, Reading]:
         """A pod without its GPU gives way to a new one, so that each event answers for itself."""

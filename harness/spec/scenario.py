@@ -16,10 +16,11 @@ from harness.spec.hop_values import read_values_at
 from harness.spec.known_issues import KnownIssue, read_known_issue
 from harness.spec.matrix import CellIndex, Choices, Strategy, points, why_too_large
 from harness.spec.matrix_fields import AxisReaders
-from harness.spec.routes import Route, read_route, read_runtime_classes
+from harness.spec.routes import Route, read_resources, read_route, read_runtime_classes
 from harness.spec.text import expand_home
 from harness.spec.tree import FileModel, Node
 from harness.spec.values import Values, read_values
+from harness.spec.versions import rank
 
 TOO_LARGE_ADVICE = "Use fewer values, or split the scenario."
 NO_CELLS = ("the scenario has no cells", "Give it a matrix or an include, and exclude less.")
@@ -34,6 +35,7 @@ class Scenario(FileModel):
     values: Values = Field(default_factory=dict)
     values_at: dict[str, Values] = Field(default_factory=dict)
     runtime_classes: tuple[str, ...] | None = None
+    resources: tuple[str, ...] = ()
     relies_on: tuple[Route, ...] = ()
     known_issues: tuple[KnownIssue, ...] = ()
 
@@ -44,14 +46,12 @@ class Scenario(FileModel):
         return re.sub(r"[^A-Za-z0-9_.+-]+", "-", letters).strip("-.") or "scenario"
 
     def values_along(self, axes: Axes) -> list[Values]:
-        """For each step. An entry of `values_at` takes the place of all values before it."""
-        found: list[Values] = []
-        for step in axes.steps:
-            carried = found[-1] if found else self.values
-            found.append(
-                found[-2] if step.is_rollback else self.values_at.get(step.operator, carried)
-            )
-        return found
+        return [self.values_for(step.operator) for step in axes.steps]
+
+    def values_for(self, version: str) -> Values:
+        """The newest entry of `values_at` that the version has reached, and otherwise `values`."""
+        reached = [each for each in self.values_at if rank(each) <= rank(version)]
+        return self.values_at[max(reached, key=rank)] if reached else self.values
 
     def locate(self, *path: str | int) -> tuple[str, int | None]:
         """`("matrix", "operator", version)` also finds a version that only an include has."""
@@ -83,6 +83,7 @@ def load_scenario(path: Path, known_versions: Sequence[str] = ()) -> Scenario:
             "values": read_values,
             "values_at": _read_later,
             "runtime_classes": read_runtime_classes,
+            "resources": read_resources,
             "relies_on": readers.list_of(read_route),
             "known_issues": _read_later,
         },

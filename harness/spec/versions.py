@@ -1,5 +1,6 @@
 """Operator versions and upgrade paths. Both are text, never numbers."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -19,6 +20,14 @@ _THREE_PARTS = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}")
 
 def without_v(version: str) -> str:
     return version[1:] if version.startswith(("v", "V")) else version
+
+
+def rank(version: str) -> tuple[float, ...]:
+    """For ordering. A pre-release comes just before its release, and the candidate last."""
+    if version == CANDIDATE:
+        return (math.inf,)
+    release, _, suffix = version.partition("-")
+    return (*map(int, release.split(".")), not suffix)
 
 
 def version_reader(known: Sequence[str] = ()) -> Reader[str]:

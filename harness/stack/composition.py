@@ -32,6 +32,7 @@ def whole_values(spec: ClusterSpec, request: Request, *below: Mapping[str, Any])
         {"cdi": {"enabled": True}} if step.dra else {},
         sources.base_values(spec),
         request.values,
+        sources.hardware_switches(spec),
         hosts.step_values(spec, step),
         # It and the DRA driver would each hand out the same GPUs.
         {"devicePlugin": {"enabled": False}} if step.dra else {},
@@ -65,6 +66,10 @@ def dra_values(spec: ClusterSpec, chart: Chart, operator_values: Values, scratch
     ours = {
         "nvidiaDriverRoot": "/" if has_host_driver else "/run/nvidia/driver",
         "gpuResourcesEnabledOverride": True,
+        # The chart was renamed at 0.4, and would otherwise not upgrade its objects in place.
+        "nameOverride": "nvidia-dra-driver-gpu",
+        # Or NVML in its privileged pod would bring back the GPUs that other clusters hold.
+        "maskNvidiaDriverParams": (spec.provider, spec.gpu) == ("kind", "real"),
         # They need multi-node NVLink, and no probe asks for one.
         "resources": {"computeDomains": {"enabled": False}},
     }

@@ -18,6 +18,7 @@ _CHANGE_SHOWS_WITHIN_SECONDS = 20
 _RECONCILE_FAILURE_SECONDS = 30
 _RECOVERY_SECONDS = 30
 _TOOLKIT_DONE_WITHIN_SECONDS = 60
+_CUT_VERSION = 63 - len("gpu-operator-v") - 1  # a dash at the cut goes too
 _TOOLKIT_DONE = "Waiting for signal"
 _SOCKET_TIME = 'ctr --address "$1" --connect-timeout 2s version >/dev/null && stat -c %y "$1"'
 
@@ -55,7 +56,7 @@ class _Observer:
         except ApiUnavailable:
             self.recovery = Deadline(_RECOVERY_SECONDS)
             raise
-        if now.chart_version not in (None, self._version):
+        if now.chart_version and not _is_label_of(now.chart_version, self._version):
             wrong = f"{self._version} was asked for, but chart {now.chart_version} is running"
             raise InfrastructureError(wrong)
         self._pulls.check(pull_failures(now.pods))
@@ -99,6 +100,11 @@ class _Observer:
                 log = self._cluster.api.text(f"{PODS}/{name}/log?container={TOOLKIT.container}")
             if _TOOLKIT_DONE not in log and _running_seconds(pod) < _TOOLKIT_DONE_WITHIN_SECONDS:
                 yield f"pod {name} has not yet logged `{_TOOLKIT_DONE}`"
+
+
+def _is_label_of(labelled: str, version: str) -> bool:
+    """The chart cuts its label at 63 characters."""
+    return labelled == version or (len(labelled) >= _CUT_VERSION and version.startswith(labelled))
 
 
 def _running_seconds(toolkit_pod: Json) -> float:

@@ -10,10 +10,12 @@ from harness.stack.workloads import (
     PLUGIN,
     TOOLKIT,
     Workloads,
+    containers,
     labels,
 )
 
 _GPU_RESOURCES = ("nvidia.com/gpu", "nvidia.com/mig-")  # time-slicing adds a suffix
+_DRIVER = "nvidia-driver-daemonset"
 _DRIVER_UPGRADE = "nvidia.com/gpu-driver-upgrade-state"
 
 
@@ -41,6 +43,7 @@ def operand_gaps(now: Workloads) -> Iterator[str]:
             yield f"{name} has image {found}, not {wanted}"
         elif not daemonset["status"].get("desiredNumberScheduled"):
             yield f"{name} matches no node"
+    yield from _driver_gaps(now)
     chart = (now.settings("daemonsets").get("labels") or {}).get(CHART_LABEL)
     for name, daemonset in now.daemonsets.items():
         pods = daemonset["status"].get("desiredNumberScheduled", 0)
@@ -89,6 +92,16 @@ def node_gaps(now: Workloads, name: str, node: Json) -> Iterator[str]:
     upgrade = labels(node).get(_DRIVER_UPGRADE)
     if now.settings("driver").get("enabled") and upgrade not in (None, "", "upgrade-done"):
         yield f"the driver upgrade on node {name} is at {upgrade}"
+
+
+def _driver_gaps(now: Workloads) -> Iterator[str]:
+    """A new driver under the same chart moves no label. Its tag ends in the node's system."""
+    version = str(now.settings("driver").get("version") or "")
+    for name, daemonset in now.daemonsets.items():
+        if name.startswith(_DRIVER) and not any(
+            version in c["image"] for c in containers(daemonset)
+        ):
+            yield f"{name} does not yet have driver {version}"
 
 
 def _count_gaps(workload: Json, wanted: int, updated_key: str, available_key: str) -> Iterator[str]:

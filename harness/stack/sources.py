@@ -1,5 +1,6 @@
 """Where images come from, and what each stack leaves out."""
 
+from functools import cache
 from pathlib import Path
 
 from harness.core.errors import Problem
@@ -55,18 +56,37 @@ def substituted(spec: ClusterSpec) -> list[str]:
         return []
     if spec.stack == "stand-in":
         return ["emulated GPU", "stand-in for the operator, toolkit and device plugin"]
+    switched_on = [
+        gpu.HARDWARE_OPERANDS[key] for key, on in hardware_switches(spec).items() if on["enabled"]
+    ]
     return [
         "emulated GPU",
         *(f"substituted: {part}" for part in gpu.SUBSTITUTED),
-        *(f"switched off: {part}" for part in gpu.SWITCHED_OFF),
+        *(f"switched off: {part}" for part in gpu.SWITCHED_OFF if part not in switched_on),
     ]
 
 
 def base_values(spec: ClusterSpec) -> Values:
     if spec.stack == "stand-in":
         return merge_values({"driver": {"enabled": False}}, spec.values)
-    emulation = load_values(gpu.NVIDIA_VALUES) if spec.gpu == "emulated" else {}
+    emulation = _emulation_values() if spec.gpu == "emulated" else {}
     return merge_values(emulation, spec.values)
+
+
+def hardware_switches(spec: ClusterSpec) -> Values:
+    """They go over a scenario's values, which may come from a cluster that has real GPUs."""
+    if (spec.gpu, spec.stack) != ("emulated", "nvidia"):
+        return {}
+    base = base_values(spec)
+    return {
+        key: {"enabled": bool((base.get(key) or {}).get("enabled"))}
+        for key in gpu.HARDWARE_OPERANDS
+    }
+
+
+@cache
+def _emulation_values() -> Values:
+    return load_values(gpu.NVIDIA_VALUES)
 
 
 def skip_reason(spec: ClusterSpec, axes: Axes, values: Values) -> str | None:

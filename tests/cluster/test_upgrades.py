@@ -159,6 +159,8 @@ def check_each_hop_was_probed_beside_a_survivor(hops):
     ]
     assert cell["survival"][0]["new_pods_blocked_seconds"] > 0
     assert "new GPU pods could not start for" in hops.stdout
+    is_cgroupfs = hops.results["environment"]["cgroups"] == "v1"
+    assert ("daemon-reload proves nothing" in hops.stdout) == is_cgroupfs
 
 
 def check_reused_values_and_a_separate_survival_pass(reuse, charts):

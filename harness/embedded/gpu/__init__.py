@@ -7,6 +7,7 @@ from harness.embedded.gpu.installer import build_installer
 
 __all__ = [
     "DRIVER_VERSION",
+    "HARDWARE_OPERANDS",
     "MAX_GPUS",
     "NVIDIA_VALUES",
     "SUBSTITUTED",
@@ -22,12 +23,16 @@ SUBSTITUTED = (
     "nvidia-container-cli (legacy mode)",
     "the nvidia line of /proc/modules",
 )
+HARDWARE_OPERANDS = {
+    "driver": "driver container",
+    "nfd": "Node Feature Discovery",
+    "gfd": "GPU Feature Discovery",
+    "dcgm": "DCGM",
+    "dcgmExporter": "DCGM exporter",
+    "migManager": "MIG manager",
+}
 SWITCHED_OFF = (
-    "driver container",
-    "Node Feature Discovery",
-    "GPU Feature Discovery",
-    "DCGM exporter",
-    "MIG manager",
+    *HARDWARE_OPERANDS.values(),
     "CUDA validation workload and CUDA probe",
     "the toolkit's device node creation",
     "the validator's /dev/char links",

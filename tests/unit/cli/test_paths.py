@@ -65,6 +65,16 @@ def test_values_change_at_their_hop_and_come_back_with_a_rollback(write):
     assert all(each.values["cdi"] == {"enabled": False} for each in requests)
 
 
+def test_values_hold_from_their_version_on_even_where_a_path_skips_it(write):
+    scenario = write(
+        "s.yaml",
+        "matrix: {operator: [25.10.0, [25.3.2, 26.3.0]]}",
+        "values_at: {25.10.0: {gfd: {b: 2}}}",
+    )
+    skipping = make_plan([scenario], "embedded").cells[1]
+    assert [each.values for each in skipping.requests] == [{}, {"gfd": {"b": 2}}]
+
+
 def test_a_shorter_path_stays_at_its_last_version(write):
     scenario = write("s.yaml", "matrix: {operator: 25.10.0, dra: [[25.8.1, 25.12.0]]}")
     [planned] = make_plan([scenario], "kind-emulated").cells

@@ -75,3 +75,27 @@ def test_recorded_cells_that_were_all_skipped_are_no_success(pytester):
     pytester.makepyfile("def test_mine(gpu_cell): pass")
     flags = [f"--gpu-scenario={scenario}", "--gpu-out=out", "--import-mode=importlib"]
     assert pytester.inline_run(*flags).ret == 3
+
+
+def test_a_traceback_shows_no_secret(pytester, capsys):
+    pytester.makepyfile("""
+        from harness.core import secrets
+
+        def refuse(body):
+            raise OSError(f"refused {body}")
+
+        def test_mine():
+            secrets.register(planted := "-".join(["planted", "in", "a", "frame"]))
+            refuse(planted)
+    """)
+    pytester.inline_run("--gpu-cluster=embedded", "--import-mode=importlib", "--junitxml=j.xml")
+    shown = capsys.readouterr().out + (pytester.path / "j.xml").read_text()
+    assert "refused [redacted]" in shown
+    assert "planted-in-a" not in shown
+
+
+def test_workers_cannot_multiply_clusters_that_cost_money(pytester):
+    pytester.makepyfile("def test_mine(gpu_cluster): pass")
+    result = pytester.runpytest_subprocess("--gpu-cluster=kops", "--gpu-yes", "-n2", timeout=120)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert "has room for 1 cluster at a time, not 2" in result.stderr.str()

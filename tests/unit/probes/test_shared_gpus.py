@@ -39,6 +39,25 @@ def test_each_node_is_asked_for_what_it_offers(prober, server, verdict_on):
     assert verdict_on(pods).verdict == "passed"
 
 
+def test_a_required_resource_that_is_not_offered_fails(prober, verdict_on):
+    found = verdict_on(prober().run_all(["default"], resources=[GPU, SHARED]))
+    assert found.verdict == "failed"
+    assert [each.resource for each in found.violations] == [SHARED]
+    assert f"the node offers no {SHARED}" in found.reason
+
+
+def test_a_request_that_stops_working_is_found_by_asking_again(prober, server):
+    probes, healthy = prober(), server.log
+    pods = probes.run_all(["default"])
+    assert probes.newly_broken(pods, ["default"]) == {}
+
+    server.log = lambda pod: healthy(pod).replace("probe: library", "gone")
+
+    [(position, pod)] = probes.newly_broken(pods, ["default"]).items()
+    assert (pods[position].ask, pods[position].nvml_library) == ("resource", True)
+    assert not pod.nvml_library
+
+
 @pytest.mark.parametrize("guest", [False, True])
 @pytest.mark.parametrize("resource", [GPU, SLICE], ids=["single", "mixed"])
 @pytest.mark.parametrize(("listed", "symptoms"), [(MIG, []), (MIG + OTHER_MIG, ["wrong-devices"])])

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from harness import stack
-from harness.spec import ClusterSpec
+from harness.spec import Axes, ClusterSpec
 
 ARCHIVES = {"image_archives": (Path("operator.tar"),)}
 
@@ -40,3 +40,12 @@ def test_the_cluster_files_values_win_over_the_emulations():
 def test_a_real_gpu_is_left_as_it_is():
     assert (stack.base_values(spec(gpu="real")), stack.substituted(spec(gpu="real"))) == ({}, [])
     assert "switched off: MIG manager" in stack.substituted(spec())
+
+
+def test_only_the_cluster_file_switches_hardware_operands_back_on():
+    site, axes = spec(values={"gfd": {"enabled": True}}), Axes(operator=("25.10.0",))
+    request = stack.Request(axes.steps[0], axes, {"dcgmExporter": {"enabled": True}})
+    values, said = stack.whole_values(site, request), stack.substituted(site)
+    assert (values["gfd"]["enabled"], values["dcgmExporter"]["enabled"]) == (True, False)
+    assert "switched off: DCGM exporter" in said
+    assert "switched off: GPU Feature Discovery" not in said

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+from copy import deepcopy
 
 import pytest
 
 from harness.core.errors import InfrastructureError, InputError
+from harness.stack import rollout
+from harness.stack.workloads import Workloads
 
 
 def helm_calls(programs, verb):
@@ -83,10 +86,10 @@ def test_a_block_that_cannot_be_lifted_gives_no_verdict(make_stack, programs):
 
 
 def test_a_candidate_is_whatever_its_chart_says(make_stack, world, programs, tmp_path):
-    (tmp_path / "from git").write_text("version: v1.0.0-devel+abc")
-    world.settle("1.0.0-devel_abc")
+    (tmp_path / "from git").write_text(f"version: v1.0.0-devel+{'a' * 40}")
+    world.settle(f"1.0.0-devel_{'a' * 37}")  # as its label has it
     state = make_stack(candidate=str(tmp_path / "from git")).install("candidate")
-    assert state.chart_version == "1.0.0-devel+abc"
+    assert state.chart_version.startswith("1.0.0-devel+aaa")
 
 
 def test_a_mirror_gets_every_default_image_and_the_secret_stays_out_of_logs(
@@ -127,3 +130,13 @@ def test_a_mirror_gets_every_default_image_and_the_secret_stays_out_of_logs(
     logged = "".join(file.read_text() for file in (tmp_path / "logs, here").iterdir())
     assert "planted-secret" not in logged
     assert "bWU6aHVudGVyMg" not in logged
+
+
+def test_a_new_driver_under_the_same_chart_is_waited_for(cluster, world):
+    driver = world.daemonsets["driver"] = deepcopy(world.daemonsets["toolkit"])
+    driver["metadata"]["name"] = "nvidia-driver-daemonset"
+    world.container("driver")["image"] = "r/driver:570.148.08-ubuntu24.04"
+    world.spec["driver"] = {"version": "580.95.05"}
+    assert list(rollout.operand_gaps(Workloads.read(cluster.api))) == [
+        "nvidia-driver-daemonset does not yet have driver 580.95.05"
+    ]
