@@ -187,13 +187,15 @@ def test_a_damaged_download_fails_the_install(hosts):
     assert (hosts.traces(), recorded_names()) == ([], [])
 
 
-def test_an_rke2_from_a_channel_that_cannot_start_says_why(hosts):
+def test_an_rke2_that_cannot_start_says_why_and_spares_the_hosts_cni_files(hosts):
+    hosts.server.sh("mkdir -p /etc/cni/net.d && echo theirs >/etc/cni/net.d/87-podman.conflist")
     said = failure_to_lease(
         hosts.cluster_file(ONLINE | {"server_config": {"default-runtime": "{{ 6 * 7 }}$(id)"}})
     )
     assert "rke2-server keeps exiting" in said
     assert "default runtime {{ 6 * 7 }}$(id) was not found" in said
     assert hosts.traces() == []
+    assert hosts.server.sh("cat /etc/cni/net.d/*") == "theirs\n"
 
 
 @pytest.mark.full

@@ -10,7 +10,6 @@ from harness.spec.kops import KopsSpec
 _NVIDIA_FAMILIES = (
     *("g3", "g3s", "g4dn", "g5", "g5g", "g6", "g6e", "g6f", "gr6", "gr6f", "g7", "g7e"),
     *("p2", "p3", "p3dn", "p4d", "p4de", "p5", "p5e", "p5en", "p6-b200", "p6-b300"),
-    "p7-rubin",
 )
 _AMD_FAMILIES = ("g4ad",)
 

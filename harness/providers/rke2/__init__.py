@@ -20,6 +20,8 @@ from harness.spec.rke2 import VERSION, Rke2Spec
 
 log = logging.getLogger(__name__)
 
+_BLIP_SECONDS = 60  # RKE2 sets up the host's network anew when it restarts
+
 
 class Rke2(Provider):
     @property
@@ -64,7 +66,7 @@ class Rke2(Provider):
         if agents:
             install(agents, token)
         setup = self.spec.host
-        reboot_seconds = setup.reboot_timeout if setup.driver == "packages" else 0
+        reboot_seconds = setup.reboot_timeout if setup.driver == "packages" else _BLIP_SECONDS
         cluster = Cluster(
             name=record.name,
             kubeconfig=record.kubeconfig,

@@ -38,6 +38,13 @@ if [ "$1" = claim ] && [ -z "$other" ] && { [ -z "$found" ] || [ "$4" = take-ove
     for path in $edited; do
         if [ -e "$path" ]; then cp -p --parents "$path" "$draft/before"; fi
     done
+    # Podman's or Nomad's, which the uninstaller would take along.
+    for path in /etc/cni /opt/cni/bin /var/lib/cni; do
+        if [ -z "$found" ] && [ -d $path ]; then
+            cp -a --parents $path "$draft/before"
+            echo $path >>"$draft/shared-paths"
+        fi
+    done
     # A folder cannot be renamed over one that has content, so of two runs exactly one wins.
     if mv -T "$draft" $claim 2>/dev/null; then echo "taken yes"; else rm -r "$draft"; fi
 fi

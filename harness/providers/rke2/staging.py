@@ -3,9 +3,12 @@
 Not with Ansible's `copy`, which needs a newer Python than some of RKE2's systems have.
 """
 
+import contextlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
+
+from ruamel.yaml import YAML, YAMLError
 
 from harness.core.scratch import scratch_folder
 from harness.core.secrets import register_values
@@ -39,6 +42,9 @@ def settings_files(
     """What goes into /etc/rancher/rke2."""
     config = rke2_config(section, host, server)
     register_values(config)
+    if section.registries:  # RKE2's journal can quote its passwords
+        with contextlib.suppress(YAMLError):
+            register_values(YAML(typ="base", pure=True).load(section.registries))
     files = {"config.yaml": json.dumps(config, indent=2, ensure_ascii=False)}
     return files | ({"token": token} if token else {})
 

@@ -135,6 +135,12 @@ fi
 if [ -d "$claim/$cluster" ]; then mv "$claim/$cluster" $claim/closed; fi
 end_processes cwd "$claim/closed*"
 if rke2_is_ours; then remove_all; fi
+for path in $(cat $claim/shared-paths 2>/dev/null); do
+    if [ ! -e "$path" ]; then
+        mkdir -p -m 755 "${path%/*}"
+        mv "$claim/before$path" "$path"
+    fi
+done
 # One step gives up the claim, so that it is never half there.
 gone=$(mktemp -d $home/gone.XXXXXX)
 mv $claim "$gone"
