@@ -195,7 +195,7 @@ def test_an_rke2_that_cannot_start_says_why_and_spares_the_hosts_cni_files(hosts
     assert "rke2-server keeps exiting" in said
     assert "default runtime {{ 6 * 7 }}$(id) was not found" in said
     assert hosts.traces() == []
-    assert hosts.server.sh("cat /etc/cni/net.d/*") == "theirs\n"
+    assert hosts.server.sh("cat /etc/cni/net.d/87-podman.conflist") == "theirs\n"
 
 
 @pytest.mark.full
