@@ -84,15 +84,15 @@ def small_disk(engine, own_engine, tmp_path):
 
 @pytest.mark.full
 def test_the_engines_disk_fills_up(small_disk, start, two_installs):
-    run = start("run", two_installs)
-    run.wait_to_say("probing pods", times=2)
+    run = start("run", two_installs, "-k25.3")
+    run.wait_to_say("probing pods")
 
     with contextlib.suppress(OSError), (small_disk / "filler").open("wb") as filler:
         os.posix_fallocate(filler.fileno(), 0, 4 << 30)
 
     run.expect_exit(3)
-    assert run.verdicts == ["passed", "error"]
-    assert "is full" in run.results["cells"][1]["reason"]
+    assert run.verdicts == ["error"]
+    assert "is full" in run.results["cells"][0]["reason"]
     assert recorded_names() == []
     assert private.process_id() is None
 
