@@ -6,7 +6,6 @@ import secrets
 from types import SimpleNamespace
 
 import pytest
-from tests.doubles.kops.machines import kops_site  # noqa: F401
 
 from harness.core.cluster import Capability
 from harness.core.kubeconfig import Context
@@ -21,6 +20,7 @@ from harness.lifecycle.site import Site, new_run_id
 from harness.providers import PROVIDERS
 from harness.spec import PROVIDER_NAMES
 from harness.stack.ansible import run_playbook
+from tests.doubles.kops.machines import kops_site  # noqa: F401
 from tests.doubles.rke2 import rke2_hosts  # noqa: F401
 
 ORDER = ["existing", "kind", "rke2", "kops"]  # kops last: its double takes over `ssh`
