@@ -25,7 +25,9 @@ for offline_verb in (check.check, diagnose.diagnose, repro.repro):
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    if isinstance(sys.stdout, io.TextIOWrapper) and (
+        sys.stdout.errors == "strict" or not sys.stdout.encoding.lower().startswith("utf")
+    ):
         sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a path's letters
     try:
         app()

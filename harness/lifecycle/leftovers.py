@@ -9,10 +9,14 @@ from harness.core.errors import HarnessError, InfrastructureError
 from harness.core.interrupts import uninterrupted
 from harness.core.owners import dead_owners
 from harness.core.state import ClusterRecord, adopted, is_in_use, read_record, recorded_names
-from harness.providers import PROVIDERS
+from harness.providers import PROVIDERS, Provider
 from harness.spec import Timeouts
 
 log = logging.getLogger(__name__)
+
+
+class _NotDeleted(InfrastructureError):
+    pass
 
 
 class Status(StrEnum):
@@ -61,22 +65,32 @@ def delete_cluster(record: ClusterRecord, timeouts: Timeouts | None = None) -> N
             f"the cluster {record.name} needs a release that has the provider {record.provider}"
         )
     seconds = timeouts.teardown if timeouts else record.teardown_seconds or Timeouts().teardown
-    with uninterrupted():
-        doing = "removing what was added as" if provider.borrows else "deleting the cluster"
-        log.info("%s %s", doing, record.name)
-        try:
-            if record.is_kept:
-                with contextlib.suppress(OSError):  # a full disk must not stop a deletion
-                    record.model_copy(update={"unfinished": True}).save()
-            for dead in dead_owners():
-                if dead.run == record.run:
-                    with contextlib.suppress(OSError):  # a folder that stays does no harm here
-                        dead.sweep()
-            provider.delete(record, seconds)
-        except Exception as error:
-            expected = isinstance(error, HarnessError | OSError)
-            raise InfrastructureError(
-                f"the cluster {record.name} may still exist: {error if expected else repr(error)}\n"
-                f"  To finish, run: gpu-harness down {record.name}"
-            ) from error
-        record.forget()
+    try:
+        with uninterrupted():
+            _delete(provider, record, seconds)
+    except KeyboardInterrupt as interrupt:
+        # A signal that was held back takes the place of the error, which must still be told.
+        if isinstance(failure := interrupt.__context__, _NotDeleted):
+            log.error("%s", failure)
+        raise
+
+
+def _delete(provider: type[Provider], record: ClusterRecord, seconds: float) -> None:
+    doing = "removing what was added as" if provider.borrows else "deleting the cluster"
+    log.info("%s %s", doing, record.name)
+    try:
+        if record.is_kept:
+            with contextlib.suppress(OSError):  # a full disk must not stop a deletion
+                record.model_copy(update={"unfinished": True}).save()
+        for dead in dead_owners():
+            if dead.run == record.run:
+                with contextlib.suppress(OSError):  # a folder that stays does no harm here
+                    dead.sweep()
+        provider.delete(record, seconds)
+    except Exception as error:
+        expected = isinstance(error, HarnessError | OSError)
+        raise _NotDeleted(
+            f"the cluster {record.name} may still exist: {error if expected else repr(error)}\n"
+            f"  To finish, run: gpu-harness down {record.name}"
+        ) from error
+    record.forget()

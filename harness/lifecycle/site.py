@@ -13,9 +13,10 @@ from harness.core.owners import dead_owners, tracked
 from harness.core.paths import cache_dir
 from harness.core.state import ClusterRecord, is_in_use
 from harness.lifecycle import leftovers
+from harness.lifecycle.availability import provider_problems
 from harness.lifecycle.leftovers import delete_cluster
 from harness.providers import PROVIDERS
-from harness.spec import ClusterSpec
+from harness.spec import CANDIDATE, Axes, ClusterSpec
 
 __all__ = ["Site", "SiteUnusable", "delete_cluster", "new_run_id"]
 
@@ -65,7 +66,10 @@ class Site:
         """Check the machine, then fetch and build what all clusters share. Tried only once."""
         if self._failure:
             raise self._failure
-        if problems := self.refusals(self._held + clusters):
+        problems = self.refusals(self._held + clusters)
+        if not self._opened:  # Tests that use the fixtures come here with no plan.
+            problems += provider_problems(self.spec, Axes(operator=(CANDIDATE,)), {})
+        if problems:
             raise InputError(problems)
         try:
             if not self._opened:
@@ -85,8 +89,7 @@ class Site:
     @contextlib.contextmanager
     def lease(self) -> Iterator[Cluster]:
         """A fresh cluster. It is deleted even with `keep` if the block raises."""
-        if any(dead.run == self._run_id for dead in dead_owners()):
-            self._delete_abandoned()
+        self._make_room()
         self.open()
         record = ClusterRecord(
             name=f"{self._prefix}{secrets.token_hex(2)}",
@@ -121,8 +124,8 @@ class Site:
     def delete_leftovers(self) -> list[str]:
         """Delete what a dead worker or a failed teardown left of this run. Returns the failures."""
         failures = []
-        for entry in leftovers.clusters():
-            if entry.name.startswith(self._prefix) and entry.status is not leftovers.Status.KEPT:
+        for entry in self._ours():
+            if entry.status is not leftovers.Status.KEPT:
                 try:  # A worker that is still deleting its own gets the time to finish.
                     leftovers.delete_if_idle(entry.name, self.spec.timeouts.teardown)
                     if is_in_use(entry.name):
@@ -141,9 +144,21 @@ class Site:
         with uninterrupted():
             self._cleanup.close()
 
-    def _delete_abandoned(self) -> None:
-        """A dead worker's cluster holds the memory or the hosts that its successor needs."""
-        for entry in leftovers.clusters():
-            if entry.name.startswith(self._prefix) and entry.status is leftovers.Status.ABANDONED:
-                with contextlib.suppress(InfrastructureError):  # reported when the run ends
+    def _make_room(self) -> None:
+        """What a dead worker or a failed teardown left still costs memory, hosts or money."""
+        if self._failure:
+            raise self._failure
+        errors = []
+        for entry in self._ours():
+            if entry.status is leftovers.Status.ABANDONED:
+                try:
                     leftovers.delete_if_idle(entry.name)
+                except InfrastructureError as error:
+                    errors.append(str(error))
+        most = self.provider.most_clusters
+        if errors and most is not None and len(self._ours()) >= most:
+            self._failure = SiteUnusable("\n".join(["no room for another cluster:", *errors]))
+            raise self._failure
+
+    def _ours(self) -> list[leftovers.Entry]:
+        return [entry for entry in leftovers.clusters() if entry.name.startswith(self._prefix)]

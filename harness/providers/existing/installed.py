@@ -1,9 +1,6 @@
 """With `allow: install`: claims a cluster that has no GPU stack, and later removes ours."""
 
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel
 
 from harness.core.errors import InfrastructureError
 from harness.core.files import write_atomically
@@ -14,6 +11,7 @@ from harness.core.state import ClusterRecord
 from harness.core.waits import Deadline, NotYet, wait_for
 from harness.embedded.programs import program
 from harness.providers.existing import namespaces
+from harness.providers.existing.surroundings import Surroundings
 from harness.stack import dra
 from harness.stack.discovery import stack_parts
 from harness.stack.isolation import run_isolated
@@ -22,17 +20,6 @@ from harness.stack.workloads import NAMESPACE, OPERATOR
 
 _OPERATOR = Release(OPERATOR, NAMESPACE)
 _RELEASES = (dra.RELEASE, _OPERATOR)
-_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-_CRD_GROUPS = (".nvidia.com", ".nfd.k8s-sigs.io")
-_LABEL_PREFIXES = ("nvidia.com/", "feature.node.kubernetes.io/")
-
-
-class _Before(BaseModel):
-    """What a stack adds outside its release, as it was before the install."""
-
-    format_version: Literal[1] = 1
-    crds: list[str]
-    node_labels: dict[str, dict[str, str]]
 
 
 def obstacle(api: Kube) -> str | None:
@@ -59,7 +46,7 @@ def claim(api: Kube, record: ClusterRecord, deadline: Deadline) -> None:
             if reason := obstacle(api):
                 context = record.location["context"]
                 raise InfrastructureError(f"cannot install into {context}: {reason}")
-            before = _Before(crds=_stack_crds(api), node_labels=_stack_labels(api))
+            before = Surroundings.read(api)
             write_atomically(_file(record), before.model_dump_json(indent=2))
             namespaces.create_privileged(api, _OPERATOR.namespace, record.name)
             raise NotYet("another run may have been faster")
@@ -75,7 +62,7 @@ def remove(api: Kube, record: ClusterRecord, deadline: Deadline) -> None:
     ours = wait_for("the API", lambda: [r for r in _RELEASES if _is_ours(api, r, record)], deadline)
     if not ours:
         return
-    before = _Before.model_validate_json(_file(record).read_bytes())
+    before = Surroundings.model_validate_json(_file(record).read_bytes())
     for release in ours:
         _uninstall(release, record.kubeconfig, deadline)
 
@@ -83,14 +70,7 @@ def remove(api: Kube, record: ClusterRecord, deadline: Deadline) -> None:
         # The toolkit takes itself out of containerd's config as it stops.
         if pods := [p for p in api.items(f"{_namespace(_OPERATOR)}/pods") if _is_operand(p)]:
             raise NotYet(f"{pods[0]['metadata']['name']} is still there")
-        for node, labels in _stack_labels(api).items():
-            if (earlier := before.node_labels.get(node, labels)) != labels:
-                patch = {"metadata": {"labels": dict.fromkeys(labels) | earlier}}
-                api.patch(f"/api/v1/nodes/{node}", patch)
-        if added := sorted(set(_stack_crds(api)) - set(before.crds)):
-            for name in added:
-                api.delete(f"{_CRDS}/{name}")
-            raise NotYet(f"{added[0]} is being deleted")
+        before.restore(api)
 
     wait_for("the stack to go", restore, deadline)
 
@@ -114,22 +94,6 @@ def _is_ours(api: Kube, release: Release, record: ClusterRecord) -> bool:
 def _is_operand(pod: Json) -> bool:
     owners = pod["metadata"].get("ownerReferences") or []
     return any(owner["kind"] in ("DaemonSet", "ReplicaSet") for owner in owners)
-
-
-def _stack_crds(api: Kube) -> list[str]:
-    names = (each["metadata"]["name"] for each in api.items(_CRDS))
-    return [name for name in names if name.endswith(_CRD_GROUPS)]
-
-
-def _stack_labels(api: Kube) -> dict[str, dict[str, str]]:
-    return {
-        node["metadata"]["name"]: {
-            key: value
-            for key, value in (node["metadata"].get("labels") or {}).items()
-            if key.startswith(_LABEL_PREFIXES)
-        }
-        for node in api.items("/api/v1/nodes")
-    }
 
 
 def _file(record: ClusterRecord) -> Path:

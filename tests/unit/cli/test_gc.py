@@ -204,3 +204,9 @@ def test_a_folder_with_no_record_goes_once_no_run_can_be_about_to_write_one(cli)
         os.utime(old, (0, 0))
     cli("gc")
     assert [folder.exists() for folder in folders] == [False, True, True]
+
+
+def test_an_ascii_locale_can_print_any_name(cli_process):
+    leave("one", cluster_file="crème.yaml")
+    done = cli_process("ls", PYTHONIOENCODING="ascii:surrogateescape")
+    assert (done.returncode, "cr\\xe8me.yaml" in done.stdout) == (0, True)

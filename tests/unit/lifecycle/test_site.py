@@ -1,14 +1,16 @@
 import contextlib
+import signal
 
 import pytest
 
 from harness import stack
 from harness.core.cluster import Cluster
-from harness.core.errors import InfrastructureError, InputError
+from harness.core.errors import InfrastructureError, InputError, Problem
+from harness.core.interrupts import interruptible
 from harness.core.state import read_record, recorded_names
 from harness.lifecycle.leftovers import clusters
 from harness.lifecycle.planning import read_cluster
-from harness.lifecycle.site import Site
+from harness.lifecycle.site import Site, SiteUnusable
 from harness.providers import PROVIDERS, Provider
 
 
@@ -87,3 +89,33 @@ def test_a_failed_teardown_says_how_to_finish_and_is_tried_again(site, cloud, tr
     assert len(ours.delete_leftovers()) == 1
     cloud.trouble = None
     assert (ours.delete_leftovers(), cloud.up, recorded_names()) == ([], set(), [])
+
+
+def test_a_cluster_that_could_not_be_deleted_keeps_its_place(site, cloud):
+    cloud.most_clusters, cloud.trouble, ours = 1, InfrastructureError("throttled"), site()
+    with pytest.raises(InfrastructureError, match="may still exist"), ours.lease():
+        pass
+    with pytest.raises(SiteUnusable, match=r"(?s)no room.*throttled"), ours.lease():
+        pass
+    assert len(cloud.up) == 1
+    cloud.trouble = None
+    with site().lease() as cluster:
+        assert cloud.up == {cluster.name}
+
+
+def test_what_the_provider_refuses_is_never_created(site, cloud):
+    cloud.problems = lambda self, values: [Problem("file", 3, "two drivers")]
+    with pytest.raises(InputError, match="file:3: two drivers"), site().lease():
+        pass
+    assert cloud.seen_at_creation == []
+
+
+def test_ctrl_c_does_not_hide_a_failed_teardown(site, cloud, caplog):
+    def delete(record, seconds):
+        signal.raise_signal(signal.SIGINT)
+        raise InfrastructureError("throttled")
+
+    cloud.delete = staticmethod(delete)
+    with pytest.raises(KeyboardInterrupt), interruptible(), site().lease():
+        pass
+    assert "may still exist: throttled\n  To finish, run: gpu-harness down" in caplog.text

@@ -15,8 +15,10 @@ from harness.core.errors import InfrastructureError, InputError
 from harness.core.kube import Kube
 from harness.core.secrets import redact
 from harness.core.state import ClusterRecord, read_record, recorded_names
+from harness.core.waits import NotYet
 from harness.lifecycle.leftovers import delete_cluster
 from harness.providers.existing import Existing
+from harness.providers.existing.surroundings import Surroundings
 from harness.releases import Settings, settings_from
 from harness.spec import load_cluster
 from harness.stack.discovery import discover
@@ -24,6 +26,8 @@ from harness.stack.discovery import discover
 NODES, NAMESPACES = "/api/v1/nodes", "/api/v1/namespaces"
 DAEMONSETS, DEPLOYMENTS = "/apis/apps/v1/daemonsets", "/apis/apps/v1/deployments"
 POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+CLASSES = "/apis/node.k8s.io/v1/runtimeclasses"
 OWNER = "gpu-harness/cluster"
 
 
@@ -57,7 +61,9 @@ class Handler(BaseHTTPRequestHandler):
             status, reply = 201, {"status": {"allowed": allowed}}
         elif self.command != "GET":
             api.writes.append((self.command, path))
-            api.objects[parent] = [each for each in api.objects[parent] if each not in found]
+            api.bodies[path], status = body, 200
+            if self.command == "DELETE":
+                api.objects[parent].remove(*found)
         elif path in api.objects:
             status, reply = 200, {"items": api.objects[path]}
         self.send_response(status)
@@ -76,6 +82,7 @@ def api(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.objects = {NODES: [node("gpu", capacity={"nvidia.com/gpu": "1"})], NAMESPACES: []}
         server.writes, server.tokens, server.denied = [], [], set()
+        server.bodies = {}
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -211,6 +218,48 @@ def test_deleting_removes_only_our_namespaces(api, create, write_kubeconfig, pat
     write_kubeconfig(path, token="renewed-token")
     delete_cluster(record)
     assert (api.objects[NAMESPACES], api.tokens[-1]) == (others, f"Bearer {token}")
+
+
+def test_only_the_charts_new_crds_are_removed(api, write_kubeconfig):
+    kube, theirs = Kube(write_kubeconfig()), named("nodefeatures.nfd.k8s-sigs.io")
+    api.objects[CRDS] = [theirs]
+    before, meanwhile = Surroundings.read(kube), named("nimservices.apps.nvidia.com")
+    api.objects[CRDS] += [named("clusterpolicies.nvidia.com"), meanwhile]
+    with pytest.raises(NotYet):
+        before.restore(kube)
+    before.restore(kube)
+    assert api.objects[CRDS] == [theirs, meanwhile]
+
+
+def test_an_adopted_runtime_class_comes_back(api, write_kubeconfig):
+    kube, theirs = Kube(write_kubeconfig()), named("nvidia", {"by": "k3s"}, handler="theirs")
+    theirs["metadata"]["resourceVersion"] = "7"
+    api.objects[CLASSES] = [theirs]
+    before = Surroundings.model_validate_json(Surroundings.read(kube).model_dump_json())
+    theirs["metadata"]["ownerReferences"] = [{"kind": "ClusterPolicy"}]
+    with pytest.raises(NotYet, match="RuntimeClass nvidia"):
+        before.restore(kube)
+    api.objects[CLASSES] = []
+    before.restore(kube)
+    created = api.bodies[CLASSES]
+    stated = {key: value for key, value in created["metadata"].items() if value}
+    assert (created["handler"], stated) == ("theirs", {"name": "nvidia", "labels": {"by": "k3s"}})
+
+
+def test_only_the_cordon_of_an_unfinished_driver_upgrade_is_lifted(api, write_kubeconfig):
+    kube, label = Kube(write_kubeconfig()), "nvidia.com/gpu-driver-upgrade-state"
+    cordoned = {"spec": {"unschedulable": True}}
+    api.objects[NODES] = [node("stuck"), node("by-admin"), node("earlier") | cordoned]
+    before = Surroundings.read(kube)
+    states = {"stuck": "upgrade-failed", "by-admin": "upgrade-done", "earlier": "upgrade-failed"}
+    api.objects[NODES] = [node(name, {label: state}) | cordoned for name, state in states.items()]
+    before.restore(kube)
+    unlabel = {"metadata": {"labels": {label: None}}}
+    assert [api.bodies[f"{NODES}/{name}"] for name in states] == [
+        unlabel | {"spec": {"unschedulable": None}},
+        unlabel,
+        unlabel,
+    ]
 
 
 def test_an_operator_is_found_under_any_name(api, create):
