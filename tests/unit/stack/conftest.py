@@ -178,6 +178,7 @@ def cluster(world, tmp_path):
             world.write(self.command, self.path, json.loads(body or "null"))
             self.send_response(200)
             self.end_headers()
+            self.wfile.write(b"{}")
 
         do_DELETE = do_POST
 
