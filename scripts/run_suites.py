@@ -17,7 +17,7 @@ def names_tests(argument: str) -> bool:
 def main(arguments: list[str]) -> int:
     if any(map(names_tests, arguments)):
         return pytest.main(arguments)
-    unit = subprocess.call([sys.executable, "-m", "pytest", "tests/unit", *arguments])
+    unit = subprocess.call([sys.executable, "-m", "pytest", "tests/unit", "-nauto", *arguments])
     if unit not in (pytest.ExitCode.OK, NO_MATCH):
         return unit
     # In this process, so that a signal from tox reaches the tests that have clusters to delete.

@@ -1,15 +1,16 @@
-"""Who makes the cluster. No other package knows a provider's name."""
-
-from importlib import import_module
-from importlib.util import find_spec
+"""Who makes the cluster."""
 
 from harness.providers.base import Check, Provider
-from harness.spec import PROVIDER_NAMES
+from harness.providers.existing import Existing
+from harness.providers.kind import Kind
+from harness.providers.kops import Kops
+from harness.providers.rke2 import Rke2
 
 __all__ = ["PROVIDERS", "Check", "Provider"]
 
 PROVIDERS: dict[str, type[Provider]] = {
-    name: getattr(import_module(f"{__name__}.{name}"), name.capitalize())
-    for name in PROVIDER_NAMES
-    if find_spec(f"{__name__}.{name}")
+    "kind": Kind,
+    "rke2": Rke2,
+    "kops": Kops,
+    "existing": Existing,
 }

@@ -88,6 +88,7 @@ def test_debian_from_a_mirror_replaces_nouveau_and_goes_down_a_version(boot, fro
     assert runtimes(host) == ("nvidia", nvidia)
 
 
+@pytest.mark.full
 def test_ubuntu_from_nvidias_layout_needs_no_reboot_until_it_changes_branch(boot):
     host = boot()
     host.sh(UBUNTU)

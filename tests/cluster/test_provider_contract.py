@@ -89,7 +89,13 @@ def kind_lease(kind_site):
         yield lease
 
 
-@pytest.fixture(scope="module", params=sorted(PROVIDER_NAMES, key=ORDER.index))
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(name, marks=[pytest.mark.full] if name == "kops" else [])
+        for name in sorted(PROVIDER_NAMES, key=ORDER.index)
+    ],
+)
 def leased(request):
     if request.param == "kind":
         yield request.getfixturevalue("kind_lease")
