@@ -8,12 +8,9 @@ import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from subprocess import CompletedProcess
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-
-from harness.cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -36,18 +33,6 @@ def machine(monkeypatch):
         monkeypatch.setattr(platform, "machine", lambda: architecture)
 
     return pretend
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["gpu-harness", *map(str, arguments)])
-        monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # typer replaces it
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return CompletedProcess(arguments, ending.value.code, *capsys.readouterr())
-
-    return call
 
 
 @pytest.fixture

@@ -1,11 +1,7 @@
-import io
 import json
-import sys
-from subprocess import CompletedProcess
 
 import pytest
 
-from harness.cli import main
 from harness.diagnosis import Evidence, diagnose, load_rules
 
 
@@ -31,19 +27,6 @@ def causes(book):
         return [finding.cause for finding in diagnose(evidence, book).findings]
 
     return named
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def call(*arguments, stdin=b""):
-        monkeypatch.setattr(sys, "argv", ["gpu-harness", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # typer replaces it
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return CompletedProcess(arguments, ending.value.code, *capsys.readouterr())
-
-    return call
 
 
 @pytest.fixture

@@ -1,0 +1,20 @@
+import io
+import sys
+from subprocess import CompletedProcess
+
+import pytest
+
+from harness.cli import main
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def call(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["gpu-harness", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # typer replaces it
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return CompletedProcess(arguments, ending.value.code, *capsys.readouterr())
+
+    return call
