@@ -12,10 +12,13 @@ __all__ = [
     "CellResult",
     "Change",
     "DraState",
+    "EvidenceLine",
+    "Explanation",
     "Hop",
     "Override",
     "Pod",
     "RunResult",
+    "Shard",
     "StackState",
     "Survival",
     "Violation",
@@ -65,10 +68,33 @@ class Hop(BaseModel):
     pods: list[Pod]
 
 
+class EvidenceLine(BaseModel):
+    source: str
+    line: int
+    text: str
+
+
+class Explanation(BaseModel):
+    """What the rules say of a cell's `cause`."""
+
+    summary: str
+    fix: str
+    evidence: list[EvidenceLine] = []
+
+
+class Shard(BaseModel):
+    index: int
+    """From 1."""
+    count: int
+    plan: str
+    """A digest of the whole run's cells, the same in each of its shards."""
+
+
 class CellResult(BaseModel):
     id: str
     verdict: Verdict
     cause: str | None = None
+    explanation: Explanation | None = None
     axes: dict[str, Any]
     reason: str | None = None
     """Why the verdict is not `passed`, in words."""
@@ -84,6 +110,16 @@ class CellResult(BaseModel):
     changes: list[Change] = []
     survival: list[Survival] = []
     notes: list[str] = []
+    bundle: str | None = None
+    """Where a failed cell's evidence lies, relative to results.json."""
+    rerun: str | None = None
+    """The command that runs this cell alone, and keeps its cluster."""
+    reproduced: bool | None = None
+    """Whether it showed the failure of the report that its scenario was made from."""
+    cluster_use: Literal["fresh", "reset", "continued"] | None = None
+    """A new cluster, one that was reset and verified, or an earlier cell's same install."""
+    inputs: str | None = None
+    """A digest of all that decides the verdict. A resumed run keeps the cell only if it holds."""
 
 
 class RunResult(BaseModel):
@@ -99,6 +135,7 @@ class RunResult(BaseModel):
     """Each part that was emulated, stood in for or switched off."""
     environment: dict[str, str] = {}
     """Versions of the harness, the engine, Kubernetes and the like."""
+    shard: Shard | None = None
     interrupted: bool = False
     errors: list[str] = []
     """Failures outside any one cell, such as a cluster that could not be deleted."""
