@@ -4,6 +4,8 @@ import contextlib
 import logging
 import secrets
 from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness import stack
 from harness.core.cluster import Cluster
@@ -17,6 +19,9 @@ from harness.lifecycle.availability import provider_problems
 from harness.lifecycle.leftovers import delete_cluster
 from harness.providers import PROVIDERS
 from harness.spec import CANDIDATE, Axes, ClusterSpec
+
+if TYPE_CHECKING:
+    from harness.lifecycle.cell_run import CellRun
 
 __all__ = ["Site", "SiteUnusable", "delete_cluster", "new_run_id"]
 
@@ -37,7 +42,14 @@ class Site:
     """One process's use of a cluster file."""
 
     def __init__(
-        self, spec: ClusterSpec, run_id: str, *, keep: bool = False, confirmed: bool = False
+        self,
+        spec: ClusterSpec,
+        run_id: str,
+        *,
+        keep: bool = False,
+        confirmed: bool = False,
+        fresh: bool = False,
+        replace: bool = False,
     ) -> None:
         self.spec = spec
         self.provider = PROVIDERS[spec.provider](spec)
@@ -45,10 +57,18 @@ class Site:
         self._prefix = f"gpu-harness-{run_id}-"
         self._keep = keep
         self._confirmed = confirmed
+        self._fresh, self._replace = fresh, replace
         self._held = 0
         self._cleanup = contextlib.ExitStack()
         self._opened = False
         self._failure: SiteUnusable | None = None
+
+    @property
+    def reuses(self) -> bool:
+        """Whether a worker's cells share a cluster. No reset takes packages off a host."""
+        spec = self.spec
+        has_packages = "packages" in (spec.host.driver, spec.host.toolkit)
+        return not (self._fresh or self._keep or spec.probes_only or has_packages)
 
     def refusals(self, clusters: int = 1) -> list[Problem]:
         """Why that many clusters may not exist at once. Touches nothing."""
@@ -120,6 +140,20 @@ class Site:
                 else:
                     self._held -= 1
                     delete_cluster(record)
+
+    @contextlib.contextmanager
+    def lease_for(self, cell: "CellRun") -> Iterator[Cluster]:
+        """For a test that does nothing with the cluster but run its cell."""
+        with contextlib.ExitStack() as lease:
+            with cell.timed("provision"):
+                cluster = lease.enter_context(self.lease())
+            yield cluster
+
+    def stack_on(self, cluster: Cluster, log_dir: Path) -> stack.Stack:
+        return stack.Stack(cluster, self.spec, log_dir)
+
+    def release(self) -> None:
+        """Delete the cluster that was held for the next cell."""
 
     def delete_leftovers(self) -> list[str]:
         """Delete what a dead worker or a failed teardown left of this run. Returns the failures."""
