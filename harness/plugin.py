@@ -34,7 +34,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--gpu-match", metavar="EXPR", default="", help="like -k, but on cell ids alone")
     add("--gpu-out", metavar="DIR", type=Path, help="write the cells' results and logs here")
     add("--gpu-keep", action="store_true", help="leave the clusters up")
+    add("--gpu-fresh", action="store_true", help="a new cluster for each cell")
+    add("--gpu-replace", action="store_true", help="may replace a fixed or paid cluster")
     add("--gpu-progress", action="store_true", help="print each step; use with -s")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    meaning = "the test only calls gpu_cell.run(), so its cluster may be shared"
+    config.addinivalue_line("markers", f"gpu_reuse: {meaning}")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -85,20 +92,21 @@ def gpu_log_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
 
 @pytest.fixture
 def gpu_cluster(request: pytest.FixtureRequest, gpu_log_dir: Path) -> Iterator[Cluster]:
-    """A fresh cluster with no GPU stack, deleted when the test ends."""
-    cell = _cell(request)
+    """A cluster with no GPU stack. Unless the test is marked `gpu_reuse`, it is the test's own."""
+    site, cell = _harness(request.config).site, _cell(request)
     with contextlib.ExitStack() as lease:
-        with cell.timed("provision") if cell else contextlib.nullcontext():
-            cluster = lease.enter_context(_harness(request.config).site.lease())
+        if cell and request.node.get_closest_marker("gpu_reuse"):
+            cluster = lease.enter_context(site.lease_for(cell))
+        else:
+            with cell.timed("provision") if cell else contextlib.nullcontext():
+                cluster = lease.enter_context(site.lease())
         yield cluster
 
 
 @pytest.fixture
 def gpu_stack(pytestconfig: pytest.Config, gpu_cluster: Cluster, gpu_log_dir: Path) -> Stack:
     """`install(version, values, **axes)`, `upgrade(...)` and `rollback()`, which converge."""
-    from harness.stack import Stack
-
-    return Stack(gpu_cluster, _harness(pytestconfig).site.spec, gpu_log_dir)
+    return _harness(pytestconfig).site.stack_on(gpu_cluster, gpu_log_dir)
 
 
 @pytest.fixture

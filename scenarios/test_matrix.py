@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.gpu_reuse
 def test_cell(gpu_cell, gpu_cluster, gpu_stack, gpu_probe):
     result = gpu_cell.run(gpu_cluster, gpu_stack, gpu_probe)
     if result.verdict == "known-issue":

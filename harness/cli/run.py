@@ -36,7 +36,11 @@ def run(
         str, typer.Option("-k", metavar="EXPR", help="Only cells whose id matches, as in pytest.")
     ] = "",
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="A new cluster for each cell. This is the default.")
+        bool, typer.Option("--fresh", help="A new cluster for each cell, not one a worker.")
+    ] = False,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Replace a fixed or paid cluster that cannot be reset."),
     ] = False,
     keep: Annotated[bool, typer.Option("--keep", help="Leave each cell's cluster up.")] = False,
     candidate: Candidate = None,
@@ -65,6 +69,7 @@ def run(
     arguments += [f"--gpu-cluster={cluster}", f"--gpu-out={folder}"]
     arguments += [f"--numprocesses={min(processes, cells)}"]
     arguments += [f"--gpu-match={keyword}"] + ["--gpu-keep"] * keep + ["--gpu-yes"] * yes
+    arguments += ["--gpu-fresh"] * fresh + ["--gpu-replace"] * replace
     arguments += [f"--gpu-candidate={candidate}"] if candidate else []
     result = run_cells(arguments)
     if output is Format.JSON:

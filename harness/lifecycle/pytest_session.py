@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from harness.core.errors import ExitStatus, InputError
+from harness.core.errors import ExitStatus, InfrastructureError, InputError
 from harness.core.interrupts import interruptible, uninterrupted
 from harness.core.results import CellResult
 from harness.core.secrets import redact, redact_values
@@ -19,6 +19,7 @@ from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, PlannedCell, make_
 from harness.lifecycle.progress import show_progress
 from harness.lifecycle.recorder import Recorder
 from harness.lifecycle.selection import id_filter
+from harness.lifecycle.sharing import chains
 from harness.lifecycle.site import Site, SiteUnusable, new_run_id
 
 CELL_RUN = pytest.StashKey[CellRun]()
@@ -58,13 +59,15 @@ class HarnessSession:
 
     def selected_cells(self) -> list[PlannedCell]:
         matches = id_filter(self._config.getoption("gpu_match"))
-        return [planned for planned in self.plan.cells if matches(planned.cell.id)]
+        chosen = [planned for planned in self.plan.cells if matches(planned.cell.id)]
+        return [planned for chain in chains(chosen) for planned in chain]
 
     @cached_property
     def site(self) -> Site:
-        keep, yes = map(self._config.getoption, ("gpu_keep", "gpu_yes"))
+        options = ("gpu_keep", "gpu_yes", "gpu_fresh", "gpu_replace")
+        keep, yes, fresh, replace = map(self._config.getoption, options)
         spec = read_cluster(self._cluster_name, self._candidate)
-        site = Site(spec, self._run_id, keep=keep, confirmed=yes)
+        site = Site(spec, self._run_id, keep=keep, confirmed=yes, fresh=fresh, replace=replace)
         self._cleanup.callback(site.close)
         return site
 
@@ -145,6 +148,10 @@ class HarnessSession:
             self.recorder.run.environment |= self.site.provider.environment
 
     def _finish(self, session: pytest.Session) -> None:
+        try:
+            self.site.release()
+        except InfrastructureError as error:  # `delete_leftovers` tries again, and reports it
+            log.warning("%s", error)
         for failure in [] if self._worker else self.site.delete_leftovers():
             log.error("%s", failure)
             session.exitstatus = session.exitstatus or ExitStatus.NO_VERDICT

@@ -42,8 +42,9 @@ class Recorder:
 
     def expect(self, cell_ids: Iterable[str]) -> None:
         """Until they finish, these cells stand in the files as not run."""
-        for cell in cell_ids:
-            if cell in self._planned:
+        expected = set(cell_ids)
+        for cell in self._planned:
+            if cell in expected:
                 self._results.setdefault(cell, result_before_running(self._planned[cell]))
         if self._folder and not self._results:
             remove_results(self._folder)
