@@ -26,6 +26,11 @@ class PlannedCell:
     probes_only: bool = False
 
     @property
+    def needs_own_cluster(self) -> bool:
+        """It breaks its cluster on purpose, so that one serves no other cell, before or after."""
+        return bool(self.cell.scenario.faults)
+
+    @property
     def requests(self) -> list[stack.Request]:
         axes = self.cell.axes
         return [

@@ -16,6 +16,7 @@ from harness.spec.hop_values import read_values_at
 from harness.spec.known_issues import KnownIssue, read_known_issue
 from harness.spec.matrix import CellIndex, Choices, Strategy, points, why_too_large
 from harness.spec.matrix_fields import AxisReaders
+from harness.spec.reported import ReportedFailure, read_reported_failure
 from harness.spec.routes import Route, read_resources, read_route, read_runtime_classes
 from harness.spec.text import expand_home
 from harness.spec.tree import FileModel, Node
@@ -38,6 +39,8 @@ class Scenario(FileModel):
     resources: tuple[str, ...] = ()
     relies_on: tuple[Route, ...] = ()
     known_issues: tuple[KnownIssue, ...] = ()
+    faults: tuple[str, ...] = ()
+    reproduces: ReportedFailure | None = None
 
     @property
     def slug(self) -> str:
@@ -86,6 +89,8 @@ def load_scenario(path: Path, known_versions: Sequence[str] = ()) -> Scenario:
             "resources": read_resources,
             "relies_on": readers.list_of(read_route),
             "known_issues": _read_later,
+            "faults": readers.some("faults", readers.text),
+            "reproduces": read_reported_failure,
         },
         problems,
         required={} if readers.is_stated(root, "include") else {"matrix": "{operator: 25.10.0}"},
