@@ -6,6 +6,9 @@ from pydantic import BaseModel
 
 from harness.core.vocabulary import Ask, Event, Outcome, Symptom
 
+Expectation = Literal["gpu", "nothing", "unchanged", "any"]
+"""`unchanged` is for a route in `relies_on`, and `any` for one that is only recorded."""
+
 
 class Pod(BaseModel):
     """What one probe pod saw."""
@@ -35,6 +38,10 @@ class Pod(BaseModel):
     cuda_passed: bool | None = None
     """Only for `cuda`, whose pod reports nothing else."""
     cuda_error: str | None = None
+    expected: Expectation | None = None
+    """What the contract asked of it. None until its cell is judged."""
+    as_expected: bool | None = None
+    """None if nothing was asked of it, or it proves nothing."""
 
 
 class Violation(BaseModel):

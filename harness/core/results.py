@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
+from harness.core.comparison import Comparison
 from harness.core.errors import ExitStatus
 from harness.core.observations import Change, Pod, Survival, Violation
 from harness.core.vocabulary import Verdict
@@ -23,6 +24,9 @@ __all__ = [
     "Survival",
     "Violation",
 ]
+
+FAILING = frozenset({Verdict.FAILED, Verdict.FLAKY})
+UNJUDGED = frozenset({Verdict.ERROR, Verdict.NOT_RUN})
 
 
 class Override(BaseModel):
@@ -98,7 +102,8 @@ class CellResult(BaseModel):
     axes: dict[str, Any]
     reason: str | None = None
     """Why the verdict is not `passed`, in words."""
-    seconds: dict[str, float] = {"provision": 0, "install": 0, "upgrade": 0, "probe": 0}
+    seconds: dict[str, FiniteFloat] = {"provision": 0, "install": 0, "upgrade": 0, "probe": 0}
+    """By phase. There can be others than these."""
     version: str | None = None
     """The release that `pods` and `stack` are about. After a rollback it is not the path's last."""
     pods: list[Pod] = []
@@ -135,7 +140,12 @@ class RunResult(BaseModel):
     """Each part that was emulated, stood in for or switched off."""
     environment: dict[str, str] = {}
     """Versions of the harness, the engine, Kubernetes and the like."""
+    started: str | None = None
+    """When the run began, in UTC, as 2026-01-31T02:00:00Z."""
     shard: Shard | None = None
+    merged_from: list[str] = []
+    """The files that `report` made this one from."""
+    comparison: Comparison | None = None
     interrupted: bool = False
     errors: list[str] = []
     """Failures outside any one cell, such as a cluster that could not be deleted."""
@@ -143,10 +153,15 @@ class RunResult(BaseModel):
 
     @property
     def exit_status(self) -> ExitStatus:
-        verdicts = {cell.verdict for cell in self.cells}
         if self.interrupted:
             return ExitStatus.INTERRUPTED
-        if verdicts & {Verdict.FAILED, Verdict.FLAKY}:
+        return self.status_given(failures=any(cell.verdict in FAILING for cell in self.cells))
+
+    def status_given(self, *, failures: bool) -> ExitStatus:
+        """Without failures that count, a run is good only if nothing is left unjudged."""
+        if failures:
             return ExitStatus.FAILED
-        unjudged = verdicts & {Verdict.ERROR, Verdict.NOT_RUN} or verdicts <= {Verdict.SKIPPED}
-        return ExitStatus.NO_VERDICT if self.errors or unjudged else ExitStatus.GOOD
+        verdicts = {cell.verdict for cell in self.cells}
+        unjudged = verdicts & UNJUDGED or verdicts <= {Verdict.SKIPPED}
+        incomplete = self.interrupted or self.errors or unjudged
+        return ExitStatus.NO_VERDICT if incomplete else ExitStatus.GOOD

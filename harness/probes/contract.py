@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.core.observations import Expectation
 from harness.core.results import Pod
 from harness.core.vocabulary import REQUESTS, Ask, Symptom
 from harness.probes.target import GPUS_REQUESTED, MIG_RESOURCES
@@ -28,6 +29,11 @@ class Contract:
             case Ask.MOUNT:
                 return not self.settings.accept_volume_mounts
         return pod.ask is Ask.NOTHING
+
+    def expectation(self, pod: Pod) -> Expectation:
+        if not self.judges(pod):
+            return "any"
+        return "gpu" if pod.ask in (*REQUESTS, Ask.CUDA) else "nothing"
 
     def breach(self, pod: Pod) -> Breach | None:
         if not self.judges(pod) or not pod.attempted:

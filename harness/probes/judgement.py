@@ -11,9 +11,9 @@ from harness.probes.coverage import coverage_notes
 from harness.probes.findings import Findings, Place, add_contract_findings
 from harness.probes.known_issues import compare
 from harness.probes.survival_findings import SurvivalFindings
-from harness.probes.target import request_ask
+from harness.probes.target import Target, request_ask
 from harness.releases import Settings
-from harness.spec import Axes, Scenario
+from harness.spec import Axes, Route, Scenario
 
 _SENTENCES_IN_A_REASON = 3
 
@@ -36,7 +36,10 @@ def judge(
     hops: Sequence[Hop],
     survival: Sequence[Survival] = (),
 ) -> Judgement:
-    """`hops`, and `settings` if there are several, follow `axes.steps` from the first."""
+    """`hops`, and `settings` if there are several, follow `axes.steps` from the first.
+
+    Each pod in `hops` is marked with what was expected of it, and whether that held.
+    """
     by_hop = [settings] * len(hops) if isinstance(settings, Settings) else settings
     contracts = [
         Contract(by_hop[position], runtime_classes, request_ask(bool(axes.steps[position].dra)))
@@ -45,6 +48,7 @@ def judge(
     findings, survivors = Findings(hops, axes.steps), SurvivalFindings(survival)
     add_contract_findings(findings, contracts)
     add_route_findings(findings, contracts, scenario.relies_on)
+    _mark_pods(findings, contracts, scenario.relies_on)
     issues = [issue for issue in scenario.known_issues if issue.applies_to(axes)]
     comparisons = (compare(findings, issues, axes), survivors.compare(issues))
     differences = [sentence for each in comparisons for sentence in each.differences]
@@ -67,6 +71,23 @@ def judge(
     violations = [*findings.violations.values(), *survivors.violations.values()]
     notes = [*dead_route_notes(hops, scenario.relies_on), *survivors.notes(), *coverage_notes(hops)]
     return Judgement(verdict, reason, violations, findings.changes, notes)
+
+
+def _mark_pods(
+    findings: Findings, contracts: Sequence[Contract], relies_on: Sequence[Route]
+) -> None:
+    relied_on = {(route.ask, route.runtime_class) for route in relies_on}
+    for position, (hop, contract) in enumerate(zip(findings.hops, contracts, strict=True)):
+        for pod in hop.pods:
+            place = position, Target.of(pod)
+            pod.expected = contract.expectation(pod)
+            if pod.expected == "any" and position and (pod.ask, pod.runtime_class) in relied_on:
+                pod.expected = "unchanged"
+            if place in findings.violations:
+                pod.as_expected = False
+            else:
+                unknown = pod.expected == "any" or place in findings.unproven
+                pod.as_expected = None if unknown else True
 
 
 def _gaps(axes: Axes, contracts: Sequence[Contract], hops: Sequence[Hop]) -> list[str]:

@@ -1,6 +1,6 @@
 """Renders a run's results as files and for the terminal."""
 
-from harness.report.files import remove_results, write_results
+from harness.report.files import Checkpoints, remove_results, write_results
 from harness.report.terminal import print_summary
 
-__all__ = ["print_summary", "remove_results", "write_results"]
+__all__ = ["Checkpoints", "print_summary", "remove_results", "write_results"]

@@ -1,18 +1,53 @@
 """What there is to say about one cell, in words that every format shares."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from harness.core.results import CellResult, Change, Pod, StackState, Survival, Violation
+from harness.core.results import FAILING, CellResult, Change, Pod, Survival, Violation
+from harness.core.vocabulary import Verdict
+from harness.report.cells import stops
+from harness.report.pods import pod_name
 
 
 def details(cell: CellResult) -> list[str]:
     """The gravest first. A cell that passed can still have lost a route."""
+    return [*symptoms(cell), *reproduction(cell), *_diagnosis(cell), *remarks(cell)]
+
+
+def symptoms(cell: CellResult) -> list[str]:
     reason = _reason(cell)
+    broken = (f"{v.symptom}: {v.message}" for v in cell.violations if v.message not in reason)
+    return _tidied(cell, [*filter(None, [reason]), *broken])
+
+
+def reproduction(cell: CellResult) -> list[str]:
+    if cell.reproduced is None:
+        return []
+    if cell.reproduced:
+        return ["reproduced: this cell shows the reported failure"]
+    return ["not reproduced: this cell does not show the reported failure"]
+
+
+def next_steps(cell: CellResult, folder: Path = Path()) -> list[str]:
+    """Apart from the details, since cells that fail alike each have their own."""
+    lines = [f"bundle: {folder / cell.bundle}"] if cell.bundle else []
+    worth_a_rerun = cell.verdict in (*FAILING, Verdict.ERROR)
+    return [*lines, f"rerun: {cell.rerun}"] if cell.rerun and worth_a_rerun else lines
+
+
+def alike(cells: Iterable[CellResult]) -> list[tuple[list[CellResult], list[str]]]:
+    """Cells with the same to say, and what that is. One dead engine stops a hundred cells."""
+    groups: dict[tuple[Verdict, tuple[str, ...]], list[CellResult]] = defaultdict(list)
+    for cell in cells:
+        lines = tuple(details(cell))
+        if lines or cell.verdict is not Verdict.PASSED:
+            groups[cell.verdict, lines].append(cell)
+    return [(group, list(lines)) for (_, lines), group in groups.items()]
+
+
+def remarks(cell: CellResult) -> list[str]:
     lines = [
-        *filter(None, [reason]),
-        *([f"cause: {cell.cause}"] if cell.cause else []),
-        *(f"{v.symptom}: {v.message}" for v in cell.violations if v.message not in reason),
         *_unjudged_failures(cell),
         *(
             f"route {c.change} from {c.from_version} to {c.to_version}: {_pod(c)}"
@@ -22,19 +57,23 @@ def details(cell: CellResult) -> list[str]:
         *map(_survival, cell.survival),
         *(f"note: {note}" for note in cell.notes),
     ]
-    if len(nodes := _nodes(cell)) == 1:
+    return _tidied(cell, lines)
+
+
+def _diagnosis(cell: CellResult) -> list[str]:
+    if not (found := cell.explanation):
+        return [f"cause: {cell.cause}"] if cell.cause else []
+    return [
+        ": ".join(filter(None, ["cause", cell.cause, found.summary])),
+        *(f"evidence: {each.source}:{each.line}: {each.text}" for each in found.evidence),
+        f"fix: {found.fix}",
+    ]
+
+
+def _tidied(cell: CellResult, lines: list[str]) -> list[str]:
+    if lines and len(nodes := _nodes(cell)) == 1:
         lines = [line.replace(f", node {nodes[0]})", ")") for line in lines]
     return list(dict.fromkeys(lines))
-
-
-def scenario_and_name(cell: CellResult) -> tuple[str, str]:
-    scenario, _, name = cell.id.rpartition("/")
-    return scenario, name
-
-
-def operator_path(cell: CellResult) -> tuple[str, ...]:
-    versions = cell.axes.get("operator", ())
-    return (versions,) if isinstance(versions, str) else tuple(versions)
 
 
 def _reason(cell: CellResult) -> str:
@@ -47,20 +86,13 @@ def _reason(cell: CellResult) -> str:
 
 
 def _nodes(cell: CellResult) -> list[str]:
-    pods = [pod for _, _, pods in _stops(cell) for pod in pods]
+    pods = [pod for _, _, pods in stops(cell) for pod in pods]
     return list({each.node for group in (pods, cell.violations, cell.changes) for each in group})
-
-
-def _stops(cell: CellResult) -> Iterator[tuple[str, StackState | None, list[Pod]]]:
-    for hop in cell.hops:
-        yield hop.version, hop.stack, hop.pods
-    for last in [cell.version] if cell.version else operator_path(cell)[-1:]:
-        yield last, cell.stack, cell.pods
 
 
 def _unjudged_failures(cell: CellResult) -> Iterator[str]:
     reported = {(violation.version, _pod(violation)) for violation in cell.violations}
-    for version, _, pods in _stops(cell):
+    for version, _, pods in stops(cell):
         by_outcome: dict[tuple[bool, str | None], list[str]] = defaultdict(list)
         for pod in pods:
             if not pod.started and (version, _pod(pod)) not in reported:
@@ -72,7 +104,7 @@ def _unjudged_failures(cell: CellResult) -> Iterator[str]:
 
 
 def _overrides(cell: CellResult) -> Iterator[str]:
-    for version, stack, _ in _stops(cell):
+    for version, stack, _ in stops(cell):
         for setting in stack.overridden if stack else ():
             effective = "unset" if setting.effective is None else repr(setting.effective)
             yield (
@@ -90,5 +122,4 @@ def _survival(result: Survival) -> str:
 
 
 def _pod(pod: Pod | Violation | Change) -> str:
-    shared = "" if pod.resource in (None, "nvidia.com/gpu") else f"{pod.resource}, "
-    return f"{pod.ask} pod ({shared}class {pod.runtime_class}, node {pod.node})"
+    return pod_name(pod.ask, pod.runtime_class, pod.resource, pod.node)

@@ -1,6 +1,5 @@
 """One scenario's verdicts: a row for each set of settings, a column for each operator path."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rich import box
@@ -9,10 +8,8 @@ from rich.text import Text
 
 from harness.core.results import CellResult
 from harness.core.vocabulary import Verdict
-from harness.report.details import operator_path, scenario_and_name
+from harness.report.cells import Matrix, OperatorPath
 from harness.report.text import printable
-
-OperatorPath = tuple[str, ...]
 
 _STYLES = {
     Verdict.PASSED: "green",
@@ -32,12 +29,9 @@ def verdict_word(verdict: Verdict) -> Text:
     return Text.assemble((verdict.value, _STYLES[verdict]))
 
 
-def grids(cells: Sequence[CellResult], width: int) -> Iterator[Table]:
+def grids(matrix: Matrix, width: int) -> Iterator[Table]:
     """Paths that do not fit in `width` go on in further tables, so that no word is cut."""
-    rows: dict[str, dict[OperatorPath, list[Verdict]]] = defaultdict(lambda: defaultdict(list))
-    for cell in cells:
-        rows[_settings(cell)][operator_path(cell)].append(cell.verdict)
-    paths = list(dict.fromkeys(map(operator_path, cells)))
+    paths, rows = matrix.paths, matrix.rows
     label_width = min(max(map(len, [_ROW_HEADING, *rows])), width * 3 // 5)
     column_width = max(_WIDEST_VERDICT, *(len(line) for path in paths for line in _heading(path)))
     per_table = max(1, (width - label_width) // (column_width + _GAP))
@@ -47,21 +41,15 @@ def grids(cells: Sequence[CellResult], width: int) -> Iterator[Table]:
         table.add_column(_ROW_HEADING, overflow="fold")
         for path in shown:
             table.add_column(Text("\n".join(_heading(path))), no_wrap=True)
-        for label, verdicts in rows.items():
-            if any(path in verdicts for path in shown):
-                table.add_row(Text(label), *(_words(verdicts.get(path, [])) for path in shown))
+        for label, cells in rows.items():
+            if any(path in cells for path in shown):
+                table.add_row(Text(label), *(_words(cells.get(path, [])) for path in shown))
         yield table
-
-
-def _settings(cell: CellResult) -> str:
-    """In the id's own words, which are also what `-k` takes. Its first word is the path."""
-    _, *words = scenario_and_name(cell)[1].split("+")
-    return printable(" ".join(words)) or "defaults"
 
 
 def _heading(path: OperatorPath) -> list[str]:
     return [printable(f"-> {version}" if hop else version) for hop, version in enumerate(path)]
 
 
-def _words(verdicts: Sequence[Verdict]) -> Text:
-    return Text("\n").join(map(verdict_word, verdicts)) or Text("-")
+def _words(cells: Sequence[CellResult]) -> Text:
+    return Text("\n").join(verdict_word(cell.verdict) for cell in cells) or Text("-")

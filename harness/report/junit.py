@@ -5,7 +5,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 from harness.core.results import CellResult, RunResult
 from harness.core.vocabulary import Verdict
-from harness.report.details import details, scenario_and_name
+from harness.report.cells import phases, scenario_and_name
+from harness.report.details import details, next_steps
+from harness.report.overview import choices
 from harness.report.text import printable
 
 _TOOL = "gpu-harness"
@@ -21,9 +23,11 @@ _OUTCOME_TAGS = {
 
 def junit_xml(run: RunResult) -> str:
     # Many CI systems show no properties, so the name carries the three choices too.
-    name = f"{_TOOL} (provider {run.provider}, gpu {run.gpu}, stack {run.stack})"
-    root = Element("testsuites")
-    suite = SubElement(root, "testsuite", name=name)
+    described = ", ".join(f"{name} {value}" for name, value in choices(run))
+    root = Element("testsuites", name=_TOOL)
+    suite = SubElement(root, "testsuite", name=f"{_TOOL} ({described})")
+    if run.started:
+        suite.set("timestamp", run.started.removesuffix("Z"))  # JUnit's schema allows no zone
     suite.append(_properties(run))
     suite.extend([_cell_case(cell) for cell in run.cells])
     if problems := _run_problems(run):
@@ -42,10 +46,10 @@ def junit_xml(run: RunResult) -> str:
 
 
 def _properties(run: RunResult) -> Element:
-    choices = {"provider": run.provider, "gpu": run.gpu, "stack": run.stack, "cluster": run.cluster}
     properties = Element("properties")
     for name, value in [
-        *choices.items(),
+        *choices(run),
+        ("cluster", run.cluster),
         *(("substituted", part) for part in run.substituted),
         *((f"environment.{name}", value) for name, value in run.environment.items()),
     ]:
@@ -55,14 +59,19 @@ def _properties(run: RunResult) -> Element:
 
 def _cell_case(cell: CellResult) -> Element:
     scenario, name = scenario_and_name(cell)
-    seconds = f"{sum(cell.seconds.values()):.3f}"
-    case = Element("testcase", classname=scenario or _TOOL, name=name, time=seconds)
-    lines = details(cell)
+    total = f"{sum(cell.seconds.values()):.3f}"
+    case = Element("testcase", classname=scenario or _TOOL, name=name, time=total)
+    lines = [*details(cell), *next_steps(cell)]
+    output = [f"{phase}: {seconds:.1f} s" for phase, seconds in phases(cell).items()]
     if tag := _OUTCOME_TAGS.get(cell.verdict):
-        message = ": ".join([cell.verdict, *map(_first_line, lines[:1])])
+        # Some systems show only the message, and others only the text.
+        verdict = f"{cell.verdict} ({cell.cause})" if cell.cause else cell.verdict
+        message = ": ".join([verdict, *map(_first_line, lines[:1])])
         SubElement(case, tag, type=cell.verdict, message=message).text = "\n".join(lines)
-    elif lines:
-        SubElement(case, "system-out").text = "\n".join(lines)
+    else:
+        output = [*lines, *output]
+    if output:
+        SubElement(case, "system-out").text = "\n".join(output)
     return case
 
 

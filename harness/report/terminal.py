@@ -1,45 +1,45 @@
 """The summary that closes a run in the terminal."""
 
-from collections import Counter, defaultdict
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from harness.core.results import CellResult, RunResult
-from harness.core.vocabulary import Verdict
-from harness.report.details import details, scenario_and_name
+from harness.core.comparison import Comparison
+from harness.core.results import RunResult
+from harness.report.cells import matrices
+from harness.report.changes import change_count, sections
+from harness.report.details import alike, next_steps
 from harness.report.grid import grids, verdict_word
+from harness.report.overview import caveats, choices, count_line
 from harness.report.text import printable
 
 _GRID_WIDTH_IN_A_FILE = 160
-_STAND_IN_CAVEAT = "A pass on the stand-in says nothing about NVIDIA's code."
 
 
-def print_summary(run: RunResult, console: Console) -> None:
-    _say(console, f"provider: {run.provider}   gpu: {run.gpu}   stack: {run.stack}", style="bold")
-    for part in run.substituted:
-        _say(console, part if ": " in part else f"substituted: {part}")
-    if run.stack == "stand-in":
-        _say(console, _STAND_IN_CAVEAT)
+def print_summary(run: RunResult, console: Console, folder: Path = Path()) -> None:
+    """`folder` holds the run's files."""
+    _say(console, "   ".join(f"{name}: {value}" for name, value in choices(run)), style="bold")
+    for caveat in caveats(run):
+        _say(console, caveat)
     _print_grids(run, console)
-    _print_details(run, console)
+    _print_details(run, console, folder)
+    if run.comparison:
+        _print_comparison(run.comparison, console)
     for error in run.errors:
         console.print()
         _say(console, f"run error: {error}")
     console.print()
-    _say(console, _count_line(run), style="bold")
+    _say(console, count_line(run), style="bold")
 
 
 def _print_grids(run: RunResult, console: Console) -> None:
-    by_scenario: dict[str, list[CellResult]] = defaultdict(list)
-    for cell in run.cells:
-        by_scenario[scenario_and_name(cell)[0]].append(cell)
     width = console.width if console.is_terminal else _GRID_WIDTH_IN_A_FILE
-    for scenario, cells in by_scenario.items():
-        for number, table in enumerate(grids(cells, width)):
+    for matrix in matrices(run.cells):
+        for number, table in enumerate(grids(matrix, width)):
             console.print()
-            _say(console, f"{scenario} (continued)" if number else scenario, style="bold")
+            _say(console, matrix.scenario + " (continued)" * bool(number), style="bold")
             _print_table(console, table, width)
 
 
@@ -48,32 +48,27 @@ def _print_table(console: Console, table: Table, width: int) -> None:
         _print_line(console, Text.assemble(*((s.text, s.style or "") for s in segments)))
 
 
-def _print_details(run: RunResult, console: Console) -> None:
-    # One dead engine gives a hundred cells the same reason, which needs saying only once.
-    alike: dict[tuple[Verdict, tuple[str, ...]], list[str]] = defaultdict(list)
-    for cell in run.cells:
-        lines = tuple(details(cell))
-        if lines or cell.verdict is not Verdict.PASSED:
-            alike[cell.verdict, lines].append(cell.id)
-    for (verdict, lines), ids in alike.items():
+def _print_details(run: RunResult, console: Console, folder: Path) -> None:
+    # Ids, paths and commands are unbroken, so that they can be copied.
+    for cells, lines in alike(run.cells):
         console.print()
-        for cell_id in ids:
-            # Unbroken, so that it can be copied.
-            console.print(verdict_word(verdict), _literal(console, cell_id), soft_wrap=True)
+        for cell in cells:
+            console.print(verdict_word(cell.verdict), _literal(console, cell.id), soft_wrap=True)
         for line in lines:
             _say(console, line, indent="  ")
+        for line in (line for cell in cells for line in next_steps(cell, folder)):
+            _print_line(console, _literal(console, f"  {line}"))
 
 
-def _count_line(run: RunResult) -> str:
-    counts = Counter(cell.verdict for cell in run.cells)
-    total = "1 cell" if len(run.cells) == 1 else f"{len(run.cells)} cells"
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    line = f"{total}: {tally}" if tally else total
-    if run.errors:
-        line += "; 1 run error" if len(run.errors) == 1 else f"; {len(run.errors)} run errors"
-    if run.interrupted:
-        return f"{line}; interrupted"
-    return f"{line}; nothing was judged" if counts.keys() <= {Verdict.SKIPPED} else line
+def _print_comparison(comparison: Comparison, console: Console) -> None:
+    console.print()
+    _say(console, f"since {comparison.baseline}: {change_count(comparison)}", style="bold")
+    for section in sections(comparison):
+        _say(console, f"{section.title}:", indent="  ")
+        for cell_id, what in section.entries:
+            _print_line(console, _literal(console, f"    {cell_id}: {what}"))
+    for note in comparison.notes:
+        _say(console, f"note: {note}", indent="  ")
 
 
 def _say(console: Console, text: str, style: str = "", indent: str = "") -> None:

@@ -1,9 +1,12 @@
-"""Makes text from logs safe for a terminal and for XML."""
+"""Makes text from logs safe for a terminal and for markup."""
 
 import re
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+# With the marks that reverse the direction of text, which can disguise a command.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def printable(text: str) -> str:

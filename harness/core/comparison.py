@@ -1,0 +1,47 @@
+"""What changed since an earlier run: the part of results.json that `report --baseline` fills in."""
+
+from pydantic import BaseModel
+
+from harness.core.vocabulary import Ask, Verdict
+
+
+class Shift(BaseModel):
+    """One cell's verdict in each run, or None where that run lacks the cell."""
+
+    id: str
+    before: Verdict | None
+    now: Verdict | None
+    detail: str | None = None
+
+
+class PodShift(BaseModel):
+    """What one kind of probe saw in each run, whatever its nodes were called."""
+
+    id: str
+    version: str
+    ask: Ask
+    runtime_class: str
+    resource: str | None
+    before: str
+    now: str
+
+
+class Slowdown(BaseModel):
+    id: str
+    phase: str
+    before: float
+    now: float
+
+
+class Comparison(BaseModel):
+    baseline: str
+    """Its path, as it was given."""
+    new_failures: list[Shift] = []
+    fixes: list[Shift] = []
+    still_failing: list[Shift] = []
+    changed_pods: list[PodShift] = []
+    slowdowns: list[Slowdown] = []
+    vanished: list[Shift] = []
+    added: list[Shift] = []
+    notes: list[str] = []
+    """How else the runs differ, and what could not be compared."""
