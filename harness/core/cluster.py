@@ -1,7 +1,8 @@
 """What a provider hands to the rest of the harness."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -15,6 +16,9 @@ from harness.core.waits import Deadline, NotYet, wait_for
 T = TypeVar("T")
 
 _CHECK_ALIVE_EVERY_SECONDS = 3
+
+Watcher = Callable[["Cluster", str], Callable[[], None]]
+"""Given a wait's cluster and aim, makes the test that ends that wait by raising."""
 
 
 class Capability(Enum):
@@ -58,6 +62,7 @@ class Cluster:
     capabilities: frozenset[Capability] = frozenset(Capability)
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables that Ansible needs to reach the nodes."""
+    _watchers: list[Watcher] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @cached_property
     def api(self) -> Kube:
@@ -67,17 +72,30 @@ class Cluster:
     def gpu_nodes(self) -> list[Node]:
         return [node for node in self.nodes if node.has_gpus]
 
+    @contextlib.contextmanager
+    def watched_by(self, watcher: Watcher) -> Iterator[None]:
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
+
+    def watch(self, what: str) -> Callable[[], None]:
+        """For one wait to call as often as it likes. It raises once there is no hope."""
+        return self._watchers[-1](self, what) if self._watchers else lambda: None
+
     def wait_for(
         self, what: str, look: Callable[[], T], deadline: Deadline, *, steady_for: float = 0
     ) -> T:
         """A wait that rides out an API outage, but not the loss of the cluster."""
-        next_check = Deadline(0)
+        next_check, watch = Deadline(0), self.watch(what)
 
         def give_up(seen: NotYet) -> None:
             nonlocal next_check
             if isinstance(seen, ApiUnavailable) and not next_check.remaining:
                 self.check_alive()
                 next_check = Deadline(_CHECK_ALIVE_EVERY_SECONDS)
+            watch()
 
         return wait_for(what, look, deadline, give_up=give_up, steady_for=steady_for)
 

@@ -50,3 +50,11 @@ class StackError(HarnessError):
     """The GPU stack did not install or converge, although the cluster was healthy."""
 
     exit_status = ExitStatus.FAILED
+
+
+class Doomed(StackError):
+    """A wait was ended early, because `cause` would have outlasted it."""
+
+    def __init__(self, message: str, cause: str) -> None:
+        self.cause = cause
+        super().__init__(message)

@@ -1,16 +1,20 @@
 """One cell's result, from before it runs to its verdict."""
 
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from harness import releases
 from harness.core.cluster import Cluster
 from harness.core.errors import HarnessError, StackError
 from harness.core.results import CellResult
 from harness.core.vocabulary import Verdict
+from harness.diagnosis.watch import DoomWatch
+from harness.lifecycle.explainer import Explainer
 from harness.lifecycle.planning import PlannedCell
 from harness.lifecycle.site import SiteUnusable
 from harness.lifecycle.walk import Walk, timed
 from harness.probes import Prober, judge
+from harness.probes.judgement import Judgement
 from harness.spec import Axes, ClusterSpec
 from harness.stack import Stack, discover
 
@@ -37,9 +41,15 @@ class CellRun:
         self._cluster_spec = cluster_spec
         self._planned = planned
         self._walk: Walk | None = None
+        self._explainer = Explainer()
+
+    def keep_evidence_in(self, log_dir: Path, out: Path | None) -> None:
+        """`out` is the folder of results.json, if there is one."""
+        self._explainer = Explainer(log_dir, out)
 
     def run(self, cluster: Cluster, stack: Stack, prober: Prober) -> CellResult:
         """Walk the cell's path and judge it."""
+        self._explainer.begin(cluster, stack)
         self._walk = walk = Walk(
             cluster,
             stack,
@@ -47,16 +57,19 @@ class CellRun:
             self._runtime_classes,
             self.scenario.resources,
             self.result.seconds,
+            observed=self._keep_first_failure,
         )
         try:
-            if self._planned.probes_only:
-                self._probe_what_is_there(cluster, walk)
-            else:
-                walk.follow(self._planned.requests)
+            with cluster.watched_by(DoomWatch):
+                if self._planned.probes_only:
+                    self._probe_what_is_there(cluster, walk)
+                else:
+                    walk.follow(self._planned.requests)
         except HarnessError as error:
             self.end_with(error)
         else:
             self._judge(walk)
+            self._explainer.explain(self.result, walk.hops)
         return self.result
 
     def end_with(self, error: BaseException) -> None:
@@ -67,7 +80,11 @@ class CellRun:
             self._judge(self._walk)
         if self.result.verdict is Verdict.FAILED:
             self.result.reason = f"{self.result.reason} Then the cell stopped: {reason}"
-            return
+        else:
+            self._stopped_by(error, reason)
+        self._explainer.explain(self.result, self._walk.hops if self._walk else [], reason)
+
+    def _stopped_by(self, error: BaseException, reason: str) -> None:
         self.result.reason = reason
         if isinstance(error, SiteUnusable):
             self.result.verdict = Verdict.NOT_RUN
@@ -92,11 +109,19 @@ class CellRun:
         # The cluster file's values say what is expected of it, whatever was found.
         walk.probe_what_is_there(state, releases.merge_values(found, self._cluster_spec.values))
 
+    def _keep_first_failure(self) -> None:
+        """The next hop would replace the evidence."""
+        walk = self._walk
+        if walk and (found := self._judgement(walk)).verdict is Verdict.FAILED:
+            self._explainer.collect(walk.hops, found.violations)
+
+    def _judgement(self, walk: Walk) -> Judgement:
+        classes = self._runtime_classes
+        return judge(self.axes, self.scenario, walk.settings, classes, walk.hops, walk.survival)
+
     def _judge(self, walk: Walk) -> None:
         hops, steps, result = walk.hops, len(self.axes.steps), self.result
-        found = judge(
-            self.axes, self.scenario, walk.settings, self._runtime_classes, hops, walk.survival
-        )
+        found = self._judgement(walk)
         result.verdict, result.reason = found.verdict, found.reason
         result.violations, result.changes = list(found.violations), list(found.changes)
         result.notes = [*self._notes, *walk.notes, *found.notes]

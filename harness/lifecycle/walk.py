@@ -38,7 +38,10 @@ class Walk:
         runtime_classes: Sequence[str],
         resources: Sequence[str],
         seconds: dict[str, float],
+        observed: Callable[[], None] = lambda: None,
     ) -> None:
+        """`observed` is called after each observation, before the next step changes anything."""
+        self._observed = observed
         self._cluster, self._stack, self._prober = cluster, stack, prober
         self._runtime_classes, self._seconds = runtime_classes, seconds
         self._resources = resources
@@ -106,6 +109,7 @@ class Walk:
     def _keep(self, survival: Sequence[Survival]) -> None:
         self._require_health()
         self.survival = list(survival)
+        self._observed()
 
     def _probe_hop(self, request: Request) -> None:
         assert self._stack.state is not None
@@ -121,6 +125,7 @@ class Walk:
         self._require_health()
         self.hops.append(Hop(version=version, stack=state, pods=pods))
         self.settings.append(releases.settings_from(values))
+        self._observed()
 
     def _require_health(self) -> None:
         """Pods also fail when a disk fills up, and that says nothing about the stack."""

@@ -10,6 +10,7 @@ from harness.core.errors import InputError, Problem
 from harness.diagnosis.cleaning import printable
 from harness.diagnosis.evidence import Evidence
 from harness.diagnosis.reading.archives import DAMAGE, members
+from harness.diagnosis.reading.background import is_background
 from harness.diagnosis.reading.streams import Allowance, peeked
 from harness.diagnosis.reading.text import encoding_of, numbered
 
@@ -74,6 +75,8 @@ class Reader:
         try:
             head, stream = peeked(stream, count)
             if (inside := members(head, stream)) is None:
+                if is_background(source, head):
+                    return
                 if encoding := encoding_of(head):
                     yield from numbered(source, stream, head, encoding)
                 elif head:

@@ -1,0 +1,81 @@
+"""The evidence of a cluster that the harness holds: from its API, and from its GPU nodes."""
+
+from collections.abc import Iterator
+from concurrent import futures
+from dataclasses import dataclass, field
+from functools import partial
+
+from harness.core.cluster import Capability, Cluster
+from harness.core.errors import HarnessError, Problem
+from harness.core.secrets import redact
+from harness.core.waits import Deadline
+from harness.diagnosis.evidence import Evidence, Finding
+from harness.diagnosis.live import Collector
+from harness.diagnosis.live.asking import ask_all
+from harness.diagnosis.live.nodes import node_texts, read_node
+from harness.diagnosis.live.period import Period
+from harness.diagnosis.ranking import diagnose
+from harness.diagnosis.rulebook import load_rules
+
+COLLECTING_SECONDS = 20
+MAX_NODES = 8
+
+
+@dataclass
+class Collected:
+    """Redacted texts, each with a relative path for its name."""
+
+    texts: dict[str, str] = field(default_factory=dict)
+    background: dict[str, str] = field(default_factory=dict)
+    skipped: list[Problem] = field(default_factory=list)
+
+    def evidence(self) -> Iterator[Evidence]:
+        return (Evidence(name, 1, text) for name, text in self.texts.items())
+
+
+def diagnose_cluster(
+    cluster: Cluster, *, since: float | None = None, symptom: str = ""
+) -> list[Finding]:
+    """Best first. `symptom` is what the cluster no longer shows, such as a probe's error."""
+    return diagnose(collect(cluster, since=since, symptom=symptom).evidence(), load_rules()).findings
+
+
+def collect(
+    cluster: Cluster,
+    *,
+    since: float | None = None,
+    symptom: str = "",
+    seconds: float = COLLECTING_SECONDS,
+    first_nodes: frozenset[str] = frozenset(),
+) -> Collected:
+    """Whatever does not answer in time is listed as skipped. `since` is a `time.time()`."""
+    found, deadline, period = Collected(), Deadline(seconds), Period(since)
+    nodes = sorted(cluster.gpu_nodes, key=lambda node: node.name not in first_nodes)
+    if Capability.NODE_COMMANDS not in cluster.capabilities:
+        nodes = []
+        found.skipped.append(Problem("nodes/", None, "commands on nodes are not allowed"))
+    elif len(nodes) > MAX_NODES:
+        found.skipped.append(Problem("nodes/", None, f"only {MAX_NODES} of {len(nodes)} were read"))
+    questions = {
+        f"nodes/{node.name}": partial(read_node, node, period, deadline)
+        for node in nodes[:MAX_NODES]
+    }
+    with futures.ThreadPoolExecutor(1) as beside:
+        outputs = beside.submit(ask_all, questions, deadline, found.skipped)
+        _ask_the_api(cluster, deadline, since, found)
+    for folder, output in outputs.result().items():
+        for name, text, is_evidence in node_texts(output, period):
+            (found.texts if is_evidence else found.background)[f"{folder}/{name}"] = text
+    found.texts["symptom.txt"] = redact(symptom)
+    return found
+
+
+def _ask_the_api(cluster: Cluster, deadline: Deadline, since: float | None, into: Collected) -> None:
+    try:
+        collector = Collector(cluster.api, deadline, since)
+        into.texts.update(collector.texts())
+    except HarnessError as error:
+        into.skipped.append(Problem("the API", None, redact(str(error))))
+    else:
+        into.background |= collector.background
+        into.skipped += collector.skipped

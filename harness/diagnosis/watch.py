@@ -1,0 +1,81 @@
+"""Ends a wait once a terminal rule has held for longer than a passing error could."""
+
+import logging
+import time
+from dataclasses import replace
+from functools import cache
+
+from harness.core.cluster import Capability, Cluster
+from harness.core.errors import Doomed
+from harness.core.waits import Deadline
+from harness.diagnosis.cluster import collect
+from harness.diagnosis.evidence import Finding
+from harness.diagnosis.ranking import diagnose
+from harness.diagnosis.rulebook import Rulebook, load_rules
+
+_QUIET_SECONDS = 20
+_LOOK_EVERY_SECONDS = 10
+_COLLECTING_SECONDS = 8
+# Longer than kubelet takes between two tries at a pod, and than the DRA driver between checks.
+_RECENT_SECONDS = 20
+# Longer than that, so an error that is printed once is out of sight before it has lasted.
+_LASTING_SECONDS = 28
+
+log = logging.getLogger(__name__)
+
+
+class DoomWatch:
+    """A `Watcher`, for `Cluster.watched_by`."""
+
+    def __init__(self, cluster: Cluster, what: str) -> None:
+        self._cluster, self._what = cluster, what
+        self._began = self._next_look = Deadline(_QUIET_SECONDS)
+        self._patience: dict[str, Deadline] = {}
+
+    def __call__(self) -> None:
+        # Where the harness only probes, what is wrong with other pods is not its wait's doom.
+        if self._next_look.remaining or Capability.INSTALL not in self._cluster.capabilities:
+            return
+        self._next_look = Deadline(_LOOK_EVERY_SECONDS)
+        has_lasted = {cause for cause, left in self._patience.items() if not left.remaining}
+        findings = self._terminal_findings()
+        self._patience = {
+            each.cause: self._patience.get(each.cause) or Deadline(_LASTING_SECONDS)
+            for each in findings
+        }
+        for finding in findings:
+            log.debug("while waiting for %s, saw %s", self._what, finding.cause)
+            if finding.cause in has_lasted:
+                raise Doomed(self._explained(finding), finding.cause)
+        # A slow look must not put the deciding one off by a whole round.
+        self._next_look = min([self._next_look, *self._patience.values()], key=_remaining)
+
+    def _terminal_findings(self) -> list[Finding]:
+        try:
+            since = time.time() - _RECENT_SECONDS
+            collected = collect(self._cluster, since=since, seconds=_COLLECTING_SECONDS)
+            return diagnose(collected.evidence(), _terminal_rules()).findings
+        except Exception:  # The wait is sound without us.
+            log.debug("could not look for a cause", exc_info=True)
+            return []
+
+    def _explained(self, finding: Finding) -> str:
+        lines = "".join(f"\n  {each.text}" for each in finding.evidence)
+        return (
+            f"gave up after {self._began.elapsed:.0f} s waiting for {self._what}, "
+            f"because this lasts: {finding.cause}{lines}"
+        )
+
+
+def _remaining(deadline: Deadline) -> float:
+    return deadline.remaining
+
+
+@cache
+def _terminal_rules() -> Rulebook:
+    book = load_rules()
+    causes = {
+        name: replace(cause, rules=[rule for rule in cause.rules if rule.get("terminal") == "true"])
+        for name, cause in book.causes.items()
+    }
+    return Rulebook(book.signals, causes)

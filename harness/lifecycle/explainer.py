@@ -1,0 +1,83 @@
+"""Keeps the evidence of a cell's first failure, and names its cause from what was kept."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.core.cluster import Cluster
+from harness.core.results import CellResult, EvidenceLine, Explanation, Hop, Violation
+from harness.core.scratch import scratch_folder
+from harness.core.secrets import redact_values
+from harness.core.vocabulary import Verdict
+from harness.diagnosis.bundle import diagnose_bundle, remove_bundle, write_bundle
+from harness.diagnosis.cluster import Collected, collect
+from harness.diagnosis.live.objects import as_text
+from harness.diagnosis.reading.background import background_json
+from harness.stack import Stack
+
+_BUNDLE = "bundle"
+
+log = logging.getLogger(__name__)
+
+
+class Explainer:
+    """Whatever goes wrong here is logged, and leaves the verdict as it is."""
+
+    def __init__(self, log_dir: Path | None = None, out: Path | None = None) -> None:
+        """Without `log_dir` the cause is named, but no bundle stays."""
+        self._log_dir, self._out = log_dir, out
+        self._subject: tuple[Cluster, Stack, float] | None = None
+        self._collected: Collected | None = None
+
+    def begin(self, cluster: Cluster, stack: Stack) -> None:
+        self._subject, self._collected = (cluster, stack, time.time()), None
+        if self._log_dir:
+            with contextlib.suppress(OSError):
+                remove_bundle(self._log_dir / _BUNDLE)  # an earlier run's
+
+    def collect(self, hops: Sequence[Hop], violations: Sequence[Violation], error: str = "") -> None:
+        """Only the first call counts: lines from two releases would fit causes that neither has."""
+        if self._collected or not self._subject:
+            return
+        cluster, stack, since = self._subject
+        try:
+            values = as_text(stack.values)  # first, so that its secrets are known in the logs
+            symptom = "".join(f"{each}\n" for each in (*(v.message for v in violations), error))
+            nodes = frozenset(each.node for each in violations)
+            found = collect(cluster, since=since, symptom=symptom, first_nodes=nodes)
+            found.texts["values.json"] = values
+            probed = [hop.model_dump(mode="json", include={"version", "pods"}) for hop in hops]
+            found.background["probes.json"] = background_json({"hops": redact_values(probed)})
+            self._collected = found
+        except Exception as trouble:
+            _report("collect the evidence", trouble)
+
+    def explain(self, result: CellResult, hops: Sequence[Hop], error: str | None = None) -> None:
+        """`error` is what stopped the cell early."""
+        if result.verdict not in (Verdict.FAILED, Verdict.ERROR):
+            return
+        unexplained = "" if result.violations else result.reason
+        self.collect(hops, result.violations, error or unexplained or "")
+        if not self._collected:
+            return
+        try:
+            with scratch_folder() as scratch:
+                self._answer(result, self._collected, (self._log_dir or scratch) / _BUNDLE)
+        except Exception as trouble:
+            _report("keep and read the evidence", trouble)
+
+    def _answer(self, result: CellResult, collected: Collected, folder: Path) -> None:
+        write_bundle(folder, collected)
+        if self._log_dir:
+            result.bundle = str(folder.relative_to(self._out) if self._out else folder)
+        for best in diagnose_bundle(folder)[:1]:
+            lines = [EvidenceLine(**each._asdict()) for each in best.evidence]
+            result.cause = best.cause
+            result.explanation = Explanation(summary=best.summary, fix=best.fix, evidence=lines)
+
+
+def _report(doing: str, trouble: Exception) -> None:
+    log.warning("could not %s: %s", doing, trouble)
+    log.debug("that came from", exc_info=trouble)
