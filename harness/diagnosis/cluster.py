@@ -37,7 +37,9 @@ def diagnose_cluster(
     cluster: Cluster, *, since: float | None = None, symptom: str = ""
 ) -> list[Finding]:
     """Best first. `symptom` is what the cluster no longer shows, such as a probe's error."""
-    return diagnose(collect(cluster, since=since, symptom=symptom).evidence(), load_rules()).findings
+    return diagnose(
+        collect(cluster, since=since, symptom=symptom).evidence(), load_rules()
+    ).findings
 
 
 def collect(
@@ -70,7 +72,9 @@ def collect(
     return found
 
 
-def _ask_the_api(cluster: Cluster, deadline: Deadline, since: float | None, into: Collected) -> None:
+def _ask_the_api(
+    cluster: Cluster, deadline: Deadline, since: float | None, into: Collected
+) -> None:
     try:
         collector = Collector(cluster.api, deadline, since)
         into.texts.update(collector.texts())

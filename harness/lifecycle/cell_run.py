@@ -8,6 +8,7 @@ from harness.core.cluster import Cluster
 from harness.core.errors import HarnessError, StackError
 from harness.core.results import CellResult
 from harness.core.vocabulary import Verdict
+from harness.diagnosis.repro.outcome import reproduced
 from harness.diagnosis.watch import DoomWatch
 from harness.lifecycle.explainer import Explainer
 from harness.lifecycle.planning import PlannedCell
@@ -69,7 +70,7 @@ class CellRun:
             self.end_with(error)
         else:
             self._judge(walk)
-            self._explainer.explain(self.result, walk.hops)
+            self._conclude()
         return self.result
 
     def end_with(self, error: BaseException) -> None:
@@ -82,7 +83,11 @@ class CellRun:
             self.result.reason = f"{self.result.reason} Then the cell stopped: {reason}"
         else:
             self._stopped_by(error, reason)
-        self._explainer.explain(self.result, self._walk.hops if self._walk else [], reason)
+        self._conclude(reason)
+
+    def _conclude(self, error: str | None = None) -> None:
+        self._explainer.explain(self.result, self._walk.hops if self._walk else [], error)
+        self.result.reproduced = reproduced(self.scenario.reproduces, self.result)
 
     def _stopped_by(self, error: BaseException, reason: str) -> None:
         self.result.reason = reason

@@ -37,7 +37,9 @@ class Explainer:
             with contextlib.suppress(OSError):
                 remove_bundle(self._log_dir / _BUNDLE)  # an earlier run's
 
-    def collect(self, hops: Sequence[Hop], violations: Sequence[Violation], error: str = "") -> None:
+    def collect(
+        self, hops: Sequence[Hop], violations: Sequence[Violation], error: str = ""
+    ) -> None:
         """Only the first call counts: lines from two releases would fit causes that neither has."""
         if self._collected or not self._subject:
             return

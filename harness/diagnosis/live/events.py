@@ -34,7 +34,9 @@ def lacks_pods(owner: Json) -> bool:
     return not desired or status.get("currentNumberScheduled", 0) < desired
 
 
-def event_texts(events: list[Json], unwell: list[Json], period: Period) -> Iterator[tuple[str, str]]:
+def event_texts(
+    events: list[Json], unwell: list[Json], period: Period
+) -> Iterator[tuple[str, str]]:
     uids = {each["metadata"].get("uid") for each in unwell}
     by_object = defaultdict(list)
     for event in sorted(events, key=_stamp):

@@ -26,6 +26,9 @@ done
 files /etc/nvidia-container-runtime/config.toml /etc/os-release
 files /etc/cdi/*.json /etc/cdi/*.yaml /var/run/cdi/*.json /var/run/cdi/*.yaml
 
+part processes.txt
+ps -ww -o args= -C kubelet,containerd,dockerd,crio
+grep -hs containerRuntimeEndpoint /var/lib/kubelet/*.yaml
 part devices.txt
 ls -ldL /dev/nvidia* /dev/nvidia-caps/* /run/nvidia/driver/dev/nvidia* 2>/dev/null
 part kernel.log

@@ -20,7 +20,9 @@ _REGISTRY_LOGIN = re.compile(
     r"""(?:"(?:\\.|[^"\\\n])+"|'[^'\n]+'|\[[^\]]+\])"""
 )
 # A pod's errors count through its events, and only while that pod is unwell.
-_ABOUT_A_POD = re.compile(r"(?i)sandbox|[a-z]container\b|\bpod(?:uid)?=|container_?(?:id|name)|shim")
+_ABOUT_A_POD = re.compile(
+    r"(?i)sandbox|[a-z]container\b|\bpod(?:uid)?=|container_?(?:id|name)|shim"
+)
 _CONTAINERD_IS_UP = "containerd successfully booted"
 _OWN_STAMP = re.compile(r'time="([\d-]{10}T[\d:.]+(?:Z|[+-][\d:]{5}))"')
 
