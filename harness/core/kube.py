@@ -15,6 +15,7 @@ from harness.core.waits import NotYet
 Json = dict[str, Any]
 
 _CONNECT_AND_READ_SECONDS = (5, 15)
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _RENEW_EARLY = timedelta(seconds=10)
 
 
@@ -42,6 +43,11 @@ class Kube:
     def items(self, path: str) -> list[Json]:
         return list((self.get(path) or {}).get("items") or [])
 
+    def metadata(self, path: str) -> list[Json]:
+        """Like `items`, but the server may leave out all except each one's metadata."""
+        text = self._request("GET", path, tolerated=HTTPStatus.NOT_FOUND, accept=_METADATA_ONLY)
+        return list(json.loads(text or "{}").get("items") or [])
+
     def text(self, path: str) -> str:
         """For logs."""
         return self._request("GET", path) or ""
@@ -51,8 +57,9 @@ class Kube:
         text = self._request("POST", path, body, tolerated=HTTPStatus.CONFLICT)
         return None if text is None else dict(json.loads(text))
 
-    def patch(self, path: str, body: Json) -> None:
-        self._request("PATCH", path, body, content_type="application/merge-patch+json")
+    def patch(self, path: str, body: Json) -> Json:
+        text = self._request("PATCH", path, body, content_type="application/merge-patch+json")
+        return dict(json.loads(text or "{}"))
 
     def delete(self, path: str) -> None:
         self._request("DELETE", path, tolerated=HTTPStatus.NOT_FOUND)
@@ -85,6 +92,7 @@ class Kube:
         *,
         tolerated: int | None = None,
         content_type: str = "application/json",
+        accept: str = "*/*",
     ) -> str | None:
         from kubernetes.client import ApiException
         from urllib3.exceptions import HTTPError
@@ -95,7 +103,7 @@ class Kube:
             request = self.client.param_serialize(
                 method,
                 path,
-                header_params={"Content-Type": content_type},
+                header_params={"Content-Type": content_type, "Accept": accept},
                 body=body,
                 auth_settings=["BearerToken"],
             )

@@ -67,7 +67,7 @@ class Site:
     def reuses(self) -> bool:
         """Whether a worker's cells share a cluster. No reset takes packages off a host."""
         spec = self.spec
-        has_packages = "packages" in (spec.host.driver, spec.host.toolkit)
+        has_packages = "packages" in (spec.host.driver_on(spec.provider), spec.host.toolkit)
         return not (self._fresh or self._keep or spec.probes_only or has_packages)
 
     def refusals(self, clusters: int = 1) -> list[Problem]:

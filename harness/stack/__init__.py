@@ -4,6 +4,7 @@ from harness.stack.composition import Request, whole_values
 from harness.stack.discovery import discover
 from harness.stack.installation import Stack
 from harness.stack.mirror import pull_secret
+from harness.stack.reset import Baseline
 from harness.stack.sources import (
     base_values,
     cuda_image,
@@ -18,6 +19,7 @@ from harness.stack.workloads import NAMESPACE
 
 __all__ = [
     "NAMESPACE",
+    "Baseline",
     "Request",
     "Stack",
     "base_values",

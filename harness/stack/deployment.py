@@ -19,10 +19,9 @@ from harness.stack.composition import Request
 from harness.stack.convergence import wait_until_converged
 from harness.stack.plays import Plays
 from harness.stack.readback import read_state
-from harness.stack.release import Release
-from harness.stack.workloads import NAMESPACE, OPERATOR, Workloads
+from harness.stack.uninstall import OPERATOR_RELEASE
+from harness.stack.workloads import Workloads
 
-_RELEASE = Release(OPERATOR, NAMESPACE)
 _READ_BACK_SECONDS = 30
 
 
@@ -46,6 +45,13 @@ class Deployer:
         self.recoveries = self._plays.recoveries
         self.values = merge_values(
             cluster.values, hosts.base_values(spec), sources.base_values(spec)
+        )
+
+    def take_over(self, earlier: "Deployer") -> None:
+        self._has_driver, self._saved, self.values = (
+            earlier._has_driver,
+            earlier._saved,
+            earlier.values,
         )
 
     def prepare_nodes(self) -> None:
@@ -99,7 +105,9 @@ class Deployer:
         cluster = self._cluster
         before = cluster.wait_for("the API", lambda: Workloads.read(cluster.api), deadline)
         variables |= hosts.role_variables(self._spec, request.step, self.values)
-        self._plays.deploy(_RELEASE, [*roles, "operator"], variables | _helm(request), deadline)
+        self._plays.deploy(
+            OPERATOR_RELEASE, [*roles, "operator"], variables | _helm(request), deadline
+        )
         self._has_driver = True
         wait_until_converged(cluster, chart.version, before, deadline)
         hosts.check_driver(self._spec, request.step, cluster)
@@ -107,7 +115,7 @@ class Deployer:
         on_host = self._spec.host.toolkit == "packages"
 
         def read_back() -> StackState:
-            revision = _RELEASE.deployed(cluster.api)
+            revision = OPERATOR_RELEASE.deployed(cluster.api)
             self.values = revision.values
             found = {"chart_digest": chart.digest, "helm_revision": revision.number}
             return read_state(cluster, self.values, host_toolkit=on_host).model_copy(update=found)

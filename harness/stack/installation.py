@@ -36,6 +36,12 @@ class Stack:
         """What had to be repaired on the way."""
         return self._deployer.recoveries
 
+    def take_over(self, earlier: "Stack") -> None:
+        """Go on from the state that `earlier` reached on the same cluster."""
+        self._history, self._last_request = list(earlier._history), earlier._last_request
+        self.state = earlier.state
+        self._deployer.take_over(earlier._deployer)
+
     def install_driver(self) -> None:
         """Prepare the nodes only. A later install() leaves the driver as it finds it."""
         self._require_permission()

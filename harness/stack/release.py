@@ -33,6 +33,9 @@ class Release:
         packed = base64.b64decode(base64.b64decode(newest["data"]["release"]))
         return Revision(_number(newest), json.loads(gzip.decompress(packed)).get("config") or {})
 
+    def exists(self, api: Kube) -> bool:
+        return bool(api.metadata(self._selecting("status")))
+
     def drop_pending(self, api: Kube) -> list[str]:
         """A Helm that was cut off leaves a record that blocks all later ones. Says what went.
 
@@ -52,8 +55,10 @@ class Release:
         return f"/api/v1/namespaces/{self.namespace}/secrets"
 
     def _records(self, api: Kube, selector: str) -> list[Json]:
-        labels = quote(f"owner=helm,name={self.name},{selector}")
-        return api.items(f"{self._secrets}?labelSelector={labels}")
+        return api.items(self._selecting(selector))
+
+    def _selecting(self, selector: str) -> str:
+        return f"{self._secrets}?labelSelector={quote(f'owner=helm,name={self.name},{selector}')}"
 
 
 def _number(record: Json) -> int:

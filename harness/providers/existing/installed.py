@@ -5,26 +5,19 @@ from pathlib import Path
 from harness.core.errors import InfrastructureError
 from harness.core.files import write_atomically
 from harness.core.kube import Json, Kube
-from harness.core.process import Argv
-from harness.core.scratch import scratch_folder
 from harness.core.state import ClusterRecord
 from harness.core.waits import Deadline, NotYet, wait_for
-from harness.embedded.programs import program
 from harness.providers.existing import namespaces
-from harness.providers.existing.surroundings import Surroundings
 from harness.stack import dra
 from harness.stack.discovery import stack_parts
-from harness.stack.isolation import run_isolated
 from harness.stack.release import Release
-from harness.stack.workloads import NAMESPACE, OPERATOR
-
-_OPERATOR = Release(OPERATOR, NAMESPACE)
-_RELEASES = (dra.RELEASE, _OPERATOR)
+from harness.stack.surroundings import Surroundings
+from harness.stack.uninstall import OPERATOR_RELEASE, RELEASES, uninstall
 
 
 def obstacle(api: Kube) -> str | None:
     """Why an install would take over something that is not ours."""
-    found = {release.namespace: api.get(_namespace(release)) for release in _RELEASES}
+    found = {release.namespace: api.get(_namespace(release)) for release in RELEASES}
     if other := next(filter(None, map(namespaces.owner, found.values())), None):
         return (
             f"another run has installed into it as {other}. "
@@ -42,45 +35,37 @@ def claim(api: Kube, record: ClusterRecord, deadline: Deadline) -> None:
     """Creating the operator's namespace is the claim: only one run can."""
 
     def take() -> None:
-        if not _is_ours(api, _OPERATOR, record):
+        if not _is_ours(api, OPERATOR_RELEASE, record):
             if reason := obstacle(api):
                 context = record.location["context"]
                 raise InfrastructureError(f"cannot install into {context}: {reason}")
             before = Surroundings.read(api)
             write_atomically(_file(record), before.model_dump_json(indent=2))
-            namespaces.create_privileged(api, _OPERATOR.namespace, record.name)
+            namespaces.create_privileged(api, OPERATOR_RELEASE.namespace, record.name)
             raise NotYet("another run may have been faster")
         namespaces.create_privileged(api, dra.RELEASE.namespace, record.name)
 
-    wait_for(f"the namespace {_OPERATOR.namespace}", take, deadline)
+    wait_for(f"the namespace {OPERATOR_RELEASE.namespace}", take, deadline)
 
 
 def remove(api: Kube, record: ClusterRecord, deadline: Deadline) -> None:
     """All but the namespaces, which must go last: while they are there, this can be repeated."""
     if not _file(record).exists():
         return
-    ours = wait_for("the API", lambda: [r for r in _RELEASES if _is_ours(api, r, record)], deadline)
+    ours = wait_for("the API", lambda: [r for r in RELEASES if _is_ours(api, r, record)], deadline)
     if not ours:
         return
     before = Surroundings.model_validate_json(_file(record).read_bytes())
     for release in ours:
-        _uninstall(release, record.kubeconfig, deadline)
+        uninstall(release, record.kubeconfig, deadline)
 
     def restore() -> None:
         # The toolkit takes itself out of containerd's config as it stops.
-        if pods := [p for p in api.items(f"{_namespace(_OPERATOR)}/pods") if _is_operand(p)]:
+        if pods := [p for p in api.items(f"{_namespace(OPERATOR_RELEASE)}/pods") if _is_operand(p)]:
             raise NotYet(f"{pods[0]['metadata']['name']} is still there")
         before.restore(api)
 
     wait_for("the stack to go", restore, deadline)
-
-
-def _uninstall(release: Release, kubeconfig: Path, deadline: Deadline) -> None:
-    flags = [f"--kubeconfig={kubeconfig}", f"--namespace={release.namespace}", "--ignore-not-found"]
-    # A hook pulls an image, which may be just what failed.
-    command: Argv = [program("helm"), "uninstall", release.name, "--no-hooks", *flags]
-    with scratch_folder() as folder:
-        run_isolated(command, folder, timeout=deadline.remaining)
 
 
 def _namespace(release: Release) -> str:

@@ -18,6 +18,7 @@ _CHARTS_CRDS = (
     *(f"nodefeature{rest}.nfd.k8s-sigs.io" for rest in ("s", "rules", "groups")),
 )
 _LABEL_PREFIXES = ("nvidia.com/", "feature.node.kubernetes.io/")
+_ANNOTATION_PREFIXES = ("nvidia.com/", "nfd.node.kubernetes.io/")
 _UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 _OWN_METADATA = ("name", "labels", "annotations", "ownerReferences")
 
@@ -26,6 +27,7 @@ class Surroundings(BaseModel):
     format_version: Literal[1] = 1
     crds: list[str]
     node_labels: dict[str, dict[str, str]]
+    node_annotations: dict[str, dict[str, str]] = {}
     schedulable: list[str] = []
     runtime_classes: dict[str, Json] = {}
 
@@ -35,6 +37,7 @@ class Surroundings(BaseModel):
         return cls(
             crds=_charts_crds(api),
             node_labels={name: _stack_labels(node) for name, node in nodes.items()},
+            node_annotations={name: _stack_annotations(node) for name, node in nodes.items()},
             schedulable=[name for name, node in nodes.items() if not _is_cordoned(node)],
             runtime_classes={
                 name: each | {"metadata": {key: each["metadata"].get(key) for key in _OWN_METADATA}}
@@ -51,7 +54,7 @@ class Surroundings(BaseModel):
         for name, saved in self.runtime_classes.items():
             if not (now := api.get(f"{_RUNTIME_CLASSES}/{name}")):
                 api.create(_RUNTIME_CLASSES, saved)
-            elif _is_adopted(now):
+            elif is_the_operators(now):
                 raise NotYet(f"the RuntimeClass {name} has yet to go with the ClusterPolicy")
         if added := sorted(set(_charts_crds(api)) - set(self.crds)):
             for name in added:
@@ -63,6 +66,9 @@ class Surroundings(BaseModel):
         now, patch = _stack_labels(node), Json()
         if (earlier := self.node_labels.get(name, now)) != now:
             patch["metadata"] = {"labels": dict.fromkeys(now) | earlier}
+        noted = _stack_annotations(node)
+        if (earlier := self.node_annotations.get(name, noted)) != noted:
+            patch.setdefault("metadata", {})["annotations"] = dict.fromkeys(noted) | earlier
         is_upgrading = now.get(_UPGRADE_STATE, "upgrade-done") != "upgrade-done"
         if is_upgrading and _is_cordoned(node) and name in self.schedulable:
             patch["spec"] = {"unschedulable": None}
@@ -70,17 +76,22 @@ class Surroundings(BaseModel):
 
 
 def _charts_crds(api: Kube) -> list[str]:
-    return [name for name in by_name(api.items(_CRDS)) if name in _CHARTS_CRDS]
+    return [name for name in by_name(api.metadata(_CRDS)) if name in _CHARTS_CRDS]
 
 
 def _stack_labels(node: Json) -> dict[str, str]:
     return {key: value for key, value in labels(node).items() if key.startswith(_LABEL_PREFIXES)}
 
 
+def _stack_annotations(node: Json) -> dict[str, str]:
+    found = node["metadata"].get("annotations") or {}
+    return {key: value for key, value in found.items() if key.startswith(_ANNOTATION_PREFIXES)}
+
+
 def _is_cordoned(node: Json) -> bool:
     return bool(node.get("spec", {}).get("unschedulable"))
 
 
-def _is_adopted(runtime_class: Json) -> bool:
-    owners = runtime_class["metadata"].get("ownerReferences") or []
+def is_the_operators(item: Json) -> bool:
+    owners = item["metadata"].get("ownerReferences") or []
     return any(owner["kind"] in ("ClusterPolicy", "GPUCluster") for owner in owners)

@@ -1,0 +1,87 @@
+"""Removes what Helm leaves in the API. Each call raises NotYet unless it found nothing to do."""
+
+from collections.abc import Sequence
+
+from harness.core.kube import Json, Kube
+from harness.core.waits import NotYet
+from harness.probes.dra import GROUP
+from harness.probes.workspace import OWNER_LABEL
+from harness.stack.surroundings import is_the_operators
+from harness.stack.uninstall import RELEASES
+from harness.stack.workloads import NAMESPACE, by_name, is_terminating
+
+_RBAC = "/apis/rbac.authorization.k8s.io/v1"
+_WORKLOADS = {
+    "daemonsets": "/apis/apps/v1",
+    "deployments": "/apis/apps/v1",
+    "jobs": "/apis/batch/v1",
+}
+_MAY_BE_THE_OPERATORS = (
+    "/apis/node.k8s.io/v1/runtimeclasses",
+    f"{_RBAC}/clusterroles",
+    f"{_RBAC}/clusterrolebindings",
+    *(f"{_RBAC}/namespaces/{NAMESPACE}/{kind}" for kind in ("roles", "rolebindings")),
+    *(f"/api/v1/namespaces/{NAMESPACE}/{k}" for k in ("configmaps", "services", "serviceaccounts")),
+)
+_DRA_DRIVER = "gpu.nvidia.com"
+
+
+def remove_pods(api: Kube, cluster_name: str) -> None:
+    """Not left to the garbage collector, which learns of a new CRD only every 30 s."""
+    stacks = [release.namespace for release in RELEASES]
+    probes = api.items(f"/api/v1/namespaces?labelSelector={OWNER_LABEL}%3D{cluster_name}")
+    left = [
+        name
+        for namespace in stacks
+        for kind, group in _WORKLOADS.items()
+        for name in _remove(api, f"{group}/namespaces/{namespace}/{kind}")
+    ]
+    for namespace in [*stacks, *(name for name in by_name(probes) if "-probes-" in name)]:
+        left += _remove(api, f"/api/v1/namespaces/{namespace}/pods")
+    _require_none(left)
+
+
+def remove_owned(api: Kube) -> None:
+    left = [name for path in _MAY_BE_THE_OPERATORS for name in _remove(api, path, owned_only=True)]
+    for release in RELEASES:
+        inside = f"namespaces/{release.namespace}"
+        # The next operator would wait for the last one's leadership to run out.
+        left += _remove(api, f"/apis/coordination.k8s.io/v1/{inside}/leases")
+        left += [f"Helm's record of {release.name}"] * release.exists(api)
+        api.delete(f"/api/v1/{inside}/events")  # or they would be taken for the next cell's
+    for version in (api.get(f"/apis/{GROUP}") or {}).get("versions", [])[:1]:
+        slices = f"/apis/{version['groupVersion']}/resourceslices"
+        left += _remove(api, slices, query=f"?fieldSelector=spec.driver%3D{_DRA_DRIVER}")
+    _require_none(left)
+
+
+def remove_gpu_capacity(api: Kube, names: Sequence[str]) -> None:
+    """kubelet never takes away a resource that it has forgotten."""
+    left = []
+    for name in names:
+        status = (api.get(f"/api/v1/nodes/{name}") or {}).get("status", {})
+        found = {part: _gpus(status.get(part, {})) for part in ("capacity", "allocatable")}
+        if any(found.values()):
+            gone = {part: dict.fromkeys(counts) for part, counts in found.items()}
+            after = api.patch(f"/api/v1/nodes/{name}/status", {"status": gone})["status"]
+            left += [f"{key} on {name}" for key in _gpus(after["capacity"])]
+    _require_none(left)
+
+
+def _gpus(resources: Json) -> Json:
+    return {key: count for key, count in resources.items() if key.startswith("nvidia.com/")}
+
+
+def _remove(api: Kube, path: str, *, query: str = "", owned_only: bool = False) -> list[str]:
+    found = [
+        each for each in api.metadata(path + query) if is_the_operators(each) or not owned_only
+    ]
+    for name, each in by_name(found).items():
+        if not is_terminating(each):
+            api.delete(f"{path}/{name}")
+    return [f"{path.rpartition('/')[2]}/{name}" for name in by_name(found)]
+
+
+def _require_none(left: Sequence[str]) -> None:
+    if left:
+        raise NotYet(f"still there: {', '.join(left)}")
