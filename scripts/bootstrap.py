@@ -39,6 +39,8 @@ def main(lock: str, *command: str) -> None:
         if command:
             # Ansible's programs start one another by name.
             os.environ["PATH"] = os.pathsep.join([str(PYTHON.parent), *os.get_exec_path()])
+            # Container images set this. The set-up compiles nothing, so every start would.
+            os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
             os.execv(PYTHON.with_name(command[0]), command)
     except (SetUpError, OSError) as error:
         say(f"Set-up failed: {error}")

@@ -12,7 +12,7 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any
 
-from harness.core.paths import shipped
+from harness.core.paths import cache_dir, shipped
 from harness.core.scratch import OWNER, OWNER_VARIABLE, scratch_folder
 from harness.core.secrets import register
 from harness.core.waits import Deadline
@@ -124,6 +124,7 @@ def _environment(folder: Path, for_nodes: Mapping[str, str]) -> dict[str, str]:
         **for_nodes,
         OWNER_VARIABLE: OWNER,
         **private_homes(folder),
+        **_bytecode_cache(),
         "PATH": os.pathsep.join(path),
         "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
         "PYTHONUTF8": "1",
@@ -133,6 +134,13 @@ def _environment(folder: Path, for_nodes: Mapping[str, str]) -> dict[str, str]:
         "ANSIBLE_CALLBACK_PLUGINS": "",
         "ANSIBLE_STDOUT_CALLBACK": "",
     }
+
+
+def _bytecode_cache() -> dict[str, str]:
+    """Where Python may not write beside its modules, Ansible would compile itself at each start."""
+    if not sys.dont_write_bytecode:
+        return {}
+    return {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache_dir() / "bytecode")}
 
 
 def _write_inventory(folder: Path, groups: Mapping[str, Hosts]) -> Path:

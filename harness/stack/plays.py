@@ -70,6 +70,7 @@ class Plays:
 
     def _run(self, roles: Sequence[str], variables: Mapping[str, Any], deadline: Deadline) -> None:
         cluster, pulls = self._cluster, blame.PullWatch()
+        doomed = cluster.watch(f"the roles {', '.join(roles)}")
 
         def watch() -> None:
             """Helm would wait out the deadline for a hook whose image cannot be had."""
@@ -77,6 +78,7 @@ class Plays:
                 pulls.check(pull_failures(live_pods(cluster.api)))
             except ApiUnavailable:
                 cluster.check_alive()
+            doomed()
 
         common = {
             "kubectl": program("kubectl"),
