@@ -3,25 +3,61 @@
 import io
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
-from harness.cli import check, diagnose, doctor, down, gc, images, ls, plan, repro, run, up
+from harness.cli import (
+    check,
+    diagnose,
+    doctor,
+    down,
+    gc,
+    images,
+    init,
+    ls,
+    plan,
+    repro,
+    run,
+    schema,
+    up,
+)
 from harness.core.errors import ExitStatus, HarnessError
 from harness.core.secrets import redact
 
 app = typer.Typer(
     help="Runs the GPU Operator upgrade matrix, and judges what GPU pods see.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(init.init)
 for verb in (run.run, plan.plan, up.up, down.down, ls.ls, gc.gc, doctor.doctor, images.images):
     app.command()(verb)
 for offline_verb in (check.check, diagnose.diagnose, repro.repro):
     app.command()(offline_verb)
+app.command()(schema.schema)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"gpu-harness {version('gpu-harness')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_verb(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

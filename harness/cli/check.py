@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.options import Format, OutputFormat, print_json
-from harness.core.errors import ExitStatus, InputError, Problem
+from harness.core.errors import ExitStatus
 
 _KEYS_SHOWN = 30
 
@@ -30,34 +30,14 @@ def check(
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """Name what these Helm values are known to break at a release. Needs no cluster."""
-    from harness.diagnosis.check import forecast, read_stated
+    from harness.cli.values_input import read_input
+    from harness.diagnosis.check import forecast
     from harness.diagnosis.helm_values import as_yaml
     from harness.diagnosis.wording import described, listed, paragraph
-    from harness.releases import known_versions
-    from harness.releases.hazards_setup import DISTRIBUTIONS
-    from harness.spec import CANDIDATE, readers
-    from harness.spec.tree import Node
-    from harness.spec.versions import version_reader
 
-    problems: list[Problem] = []
-    read_version = version_reader(known_versions())
-    stated = None
-    with readers.collect(problems):
-        stated = read_stated(_text(values), "stdin" if values == "-" else values)
-    flags: dict[str, str] = {}
-    for flag, given, read in (
-        ("--to", to, read_version),
-        ("--from", start, read_version),
-        ("--distribution", distribution, readers.one_of("the distribution", DISTRIBUTIONS)),
-    ):
-        try:
-            flags |= {} if given is None else {flag: read(Node(flag, 0, given))}
-        except InputError as error:
-            problems += [Problem(flag, None, p.message, p.suggestion) for p in error.problems]
-    if flags.get("--from") == CANDIDATE:
-        problems.append(Problem("--from", None, "a candidate is not a release", "Give a version."))
-    if problems or stated is None:
-        raise InputError(problems)
+    stated, flags = read_input(
+        values, {"--to": to, "--from": start, "--distribution": distribution}
+    )
     to, start = flags["--to"], flags.get("--from", stated.version)
     distribution = flags.get("--distribution") or stated.distribution or "other"
     found = forecast(stated, to, start, distribution)
@@ -87,22 +67,6 @@ def check(
             lines.append(paragraph(site, "  ", "  "))
         print("\n".join(lines))
     raise typer.Exit(ExitStatus.FAILED if found.findings else ExitStatus.GOOD)
-
-
-def _text(values: str) -> str:
-    from harness.diagnosis import Reader
-    from harness.spec.limits import MAX_FILE_BYTES
-    from harness.spec.text import expand_home, read_text
-
-    if values != "-" and not expand_home(Path(values)).is_fifo():
-        return read_text(expand_home(Path(values)))
-    text = ""  # An empty pipe is refused: it more likely means that helm or kubectl failed.
-    for piece in Reader().read([values]):
-        text += piece.text
-        if len(text) > MAX_FILE_BYTES:
-            message = f"is larger than the limit of {MAX_FILE_BYTES:,} bytes"
-            raise InputError([Problem(values, None, message, "Give only the values.")])
-    return text
 
 
 def _saved(scenario: str) -> Path | None:

@@ -23,6 +23,10 @@ def gc(
     kept: Annotated[
         bool, typer.Option("--kept", help="Also the clusters of `up` and `run --keep`.")
     ] = False,
+    job: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only what was made with GPU_HARNESS_JOB set to this."),
+    ] = None,
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """Remove what dead runs left: clusters, programs and temporary folders."""
@@ -30,7 +34,9 @@ def gc(
     from harness.lifecycle.collection import Collection
     from harness.lifecycle.progress import show_progress
 
-    found = Collection.find(datetime.now(UTC), _read_age(older_than), kept=kept)
+    if job == "":  # An unset variable must not widen it to every job.
+        raise InputError([Problem("--job", None, "is empty", "Give the job's GPU_HARNESS_JOB.")])
+    found = Collection.find(datetime.now(UTC), _read_age(older_than), kept=kept, job=job)
     killed = [describe_process(each) for each in found.killed]
     if not dry_run:
         with interruptible(), show_progress():

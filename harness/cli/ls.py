@@ -57,6 +57,7 @@ def _describe(entry: Entry) -> dict[str, Any]:
         "status": entry.status,
         "provider": record and record.provider,
         "run": record and record.run,
+        "job": record and record.job,
         "created": record and record.created.isoformat(),
         "cluster_file": record and str(record.cluster_file),
         "kubeconfig": str(record.kubeconfig) if record and record.kubeconfig.exists() else None,

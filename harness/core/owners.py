@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from harness.core.files import is_locked, write_atomically
 from harness.core.paths import state_dir
 from harness.core.process import run
-from harness.core.scratch import OWNER, OWNER_VARIABLE, scratch_prefix
+from harness.core.scratch import OWNER, OWNER_VARIABLE, job_name, scratch_prefix
 from harness.core.waits import Deadline, NotYet, wait_for
 
 _STOP_SECONDS = 20
@@ -31,6 +31,7 @@ class OwnerRecord(BaseModel):
     owner: str = Field(pattern=r"^[0-9a-f]{8}$")
     run: str
     temporary_folder: Path
+    job: str | None = None
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @property
@@ -53,7 +54,9 @@ def tracked(run_id: str) -> Iterator[None]:
     """If this process is killed inside the block, `dead_owners` finds it."""
     temporary = Path(tempfile.gettempdir())
     name = secrets.token_hex(6)
-    record = OwnerRecord(name=name, owner=OWNER, run=run_id, temporary_folder=temporary)
+    record = OwnerRecord(
+        name=name, owner=OWNER, run=run_id, temporary_folder=temporary, job=job_name()
+    )
     with contextlib.ExitStack() as held:
         with contextlib.suppress(OSError):  # a full disk must not stop `down` and `gc`
             record.folder.mkdir(mode=0o700, parents=True)

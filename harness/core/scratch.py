@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import os
 import secrets
 import shutil
 import tempfile
@@ -11,6 +12,11 @@ from pathlib import Path
 
 OWNER = secrets.token_hex(4)
 OWNER_VARIABLE = "GPU_HARNESS_OWNER"
+
+
+def job_name() -> str | None:
+    """The CI job that this process works for, so that `gc --job` can tell its leftovers apart."""
+    return os.environ.get("GPU_HARNESS_JOB") or None
 
 
 def scratch_prefix(owner: str) -> str:

@@ -14,6 +14,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from harness.core.errors import InfrastructureError
 from harness.core.files import is_locked, write_atomically
 from harness.core.paths import state_dir
+from harness.core.scratch import job_name
 
 _RECORD = "record.json"
 _LOCK = "owner"
@@ -35,6 +36,7 @@ class ClusterRecord(BaseModel):
     unfinished: bool = False
     """True until it is handed over to the user, and again once its deletion has begun."""
     teardown_seconds: float | None = None
+    job: str | None = None
 
     @property
     def folder(self) -> Path:
@@ -51,6 +53,7 @@ class ClusterRecord(BaseModel):
     @contextlib.contextmanager
     def owned(self) -> Iterator[None]:
         """Save the record, and mark the cluster as in use until the block or the process ends."""
+        self.job = job_name()
         self.folder.mkdir(mode=0o700, parents=True)
         with filelock.FileLock(self.folder / _LOCK, timeout=10):
             self.save()

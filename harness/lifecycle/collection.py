@@ -21,15 +21,22 @@ class Collection:
     errors: list[str] = field(default_factory=list)
 
     @classmethod
-    def find(cls, now: datetime, least_seconds: float, *, kept: bool) -> Self:
-        """Changes nothing."""
+    def find(
+        cls, now: datetime, least_seconds: float, *, kept: bool, job: str | None = None
+    ) -> Self:
+        """Changes nothing. With a `job`, nothing of any other counts, not even as an error."""
 
         def is_old(created: datetime) -> bool:
             return max(0, (now - created).total_seconds()) >= least_seconds
 
-        found = cls([each for each in dead_owners() if is_old(each.created)])
+        dead = [each for each in dead_owners() if job in (None, each.job)]
+        found = cls([each for each in dead if is_old(each.created)])
         for entry in clusters():
-            if entry.status is Status.IN_USE:
+            if job and not (entry.record and entry.record.job == job):
+                found.spared[entry.name] = "it is not this job's"
+            elif job and entry.status is Status.IN_USE:
+                found.errors.append(f"a run of this job is still using {entry.name}")
+            elif entry.status is Status.IN_USE:
                 found.spared[entry.name] = "a run is using it"
             elif not entry.record:
                 found.errors.append(str(entry.error))

@@ -5,8 +5,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from harness.core.errors import InputError, Problem
 from harness.spec.text import expand_home
@@ -44,16 +45,22 @@ def text(node: Node) -> str:
     return node.value.strip()
 
 
-def one_of(what: str, words: Collection[Word]) -> Reader[Word]:
-    def read(node: Node) -> Word:
+@dataclass(frozen=True)
+class OneOf(Generic[Word]):
+    what: str
+    words: tuple[Word, ...]
+
+    def __call__(self, node: Node) -> Word:
         typed = node.value if isinstance(node.value, str) else ""
         written = unicodedata.normalize("NFKC", typed).strip().lower()
-        for word in words:
+        for word in self.words:
             if word == written:
                 return word
-        raise node.error(f"{what} cannot be {node.describe()}", suggest(written, words))
+        raise node.error(f"{self.what} cannot be {node.describe()}", suggest(written, self.words))
 
-    return read
+
+def one_of(what: str, words: Collection[Word]) -> Reader[Word]:
+    return OneOf(what, tuple(words))
 
 
 def whole_number(what: str, least: int, most: int | None = None) -> Reader[int]:

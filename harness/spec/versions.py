@@ -12,8 +12,8 @@ CANDIDATE = "candidate"
 """Stands for the chart that `--candidate` names, so that a cell's id outlives that chart."""
 
 _NUMBER = r"(?:0|[1-9][0-9]{0,8})"
-_VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-[0-9A-Za-z][0-9A-Za-z.-]{{0,63}})?")
-_COMPONENT_VERSION = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){0,2}(?:-[0-9A-Za-z.-]{1,63})?")
+VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-[0-9A-Za-z][0-9A-Za-z.-]{{0,63}})?")
+COMPONENT_VERSION = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){0,2}(?:-[0-9A-Za-z.-]{1,63})?")
 _SERIES = re.compile(r"[0-9]+\.[0-9]+")
 _THREE_PARTS = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}")
 
@@ -51,7 +51,7 @@ def version_reader(known: Sequence[str] = ()) -> Reader[str]:
                 f"{node.describe()} holds more than one version",
                 f"Write an upgrade path as a list: [{', '.join(found[:5])}].",
             )
-        if not _VERSION.fullmatch(version):
+        if not VERSION.fullmatch(version):
             raise node.error(
                 f"expected a version, found {node.describe()}",
                 "Write three numbers with no leading zeros, such as 25.10.0 or 25.10.0-rc.1.",
@@ -70,7 +70,7 @@ def component_path_reader(example: str) -> Reader[tuple[str, ...] | str]:
 
     def read_version(node: Node) -> str:
         version = without_v(node.value.strip()) if isinstance(node.value, str) else ""
-        if not _COMPONENT_VERSION.fullmatch(version):
+        if not COMPONENT_VERSION.fullmatch(version):
             advice = f"Write one such as {example}, a list of them as a path, or default."
             raise node.error(f"expected a version, found {node.describe()}", advice)
         return version

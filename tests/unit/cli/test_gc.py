@@ -210,3 +210,23 @@ def test_an_ascii_locale_can_print_any_name(cli_process):
     leave("one", cluster_file="crème.yaml")
     done = cli_process("ls", PYTHONIOENCODING="ascii:surrogateescape")
     assert (done.returncode, "cr\\xe8me.yaml" in done.stdout) == (0, True)
+
+
+def test_a_jobs_gc_leaves_all_of_other_jobs(cli, containers, start_run, monkeypatch):
+    leave("of-no-job")
+    leave("damaged").write_text("{")
+    monkeypatch.setenv("GPU_HARNESS_JOB", "theirs")
+    theirs = start_run("theirs").kill()
+    monkeypatch.setenv("GPU_HARNESS_JOB", "ours")
+    leave("kept", keep=True)
+    ours = start_run("ours")
+
+    assert cli("gc", "--job=").returncode == 2
+    early = document(cli("gc", "--job=ours", "--format=json"), status=3)
+    assert early["errors"] == ["a run of this job is still using ours"]
+    ours.kill()
+    done = document(cli("gc", "--job=ours", "--kept", "--format=json"))
+
+    assert done["deleted"] == ["kept", "ours"]
+    assert (recorded_names(), [*containers]) == (["damaged", "of-no-job", "theirs"], ["theirs"])
+    assert (len(orphans(ours.owner)), len(orphans(theirs.owner))) == (0, 2)

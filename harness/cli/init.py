@@ -1,0 +1,74 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import Format, OutputFormat, print_json
+
+
+def init(
+    values: Annotated[
+        str | None,
+        typer.Option(
+            "--values",
+            metavar="FILE",
+            help="Your Helm values, ClusterPolicy or HelmChart. - is standard input.",
+        ),
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="VERSION",
+            help="The release that runs now. By default the manifest's, or the series before --to.",
+        ),
+    ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(
+            "--to",
+            metavar="VERSION",
+            help="The release to try. By default the series after --from, or the newest.",
+        ),
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The shipped cluster file to copy. By default embedded, or kind-emulated if the "
+            "stand-in lacks your values or releases.",
+        ),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path(),
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace files that have other content.")
+    ] = False,
+    output: OutputFormat = Format.TEXT,
+) -> None:
+    """Write a commented scenario and cluster file, from your Helm values if given."""
+    from harness.cli.values_input import read_input
+    from harness.cli.writing import write_files
+    from harness.diagnosis.wording import listed
+    from harness.lifecycle.starter import CLUSTER, SCENARIO, make_starter
+    from harness.spec.json_schema import schema_files
+    from harness.spec.text import expand_home
+
+    stated, flags = read_input(values, {"--from": start, "--to": to})
+    made = make_starter(stated, flags.get("--from", stated.version), flags.get("--to"), cluster)
+    schemas = {f".schemas/{k}": text for k, text in schema_files(["scenario", "cluster"]).items()}
+    folder, files = expand_home(out), made.files | schemas
+    write_files(
+        folder,
+        files,
+        replaceable=files if force else schemas,
+        private=made.private,
+        advice="Pass --force to replace it, or choose another --out.",
+    )
+    paths = {"scenario": str(folder / SCENARIO), "cluster": str(folder / CLUSTER)}
+    if output is Format.JSON:
+        print_json({"schema": 1, "files": paths, "left_out": made.left_out, "notes": made.notes})
+        return
+    arguments = shlex.join([paths["scenario"], "--cluster", paths["cluster"]])
+    lines = [f"Wrote {' and '.join(paths.values())}.", *listed("Notes:", made.notes), "Next:"]
+    print("\n".join(lines + [f"  gpu-harness {verb} {arguments}" for verb in ("plan", "run")]))

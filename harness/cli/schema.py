@@ -1,0 +1,37 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.core.errors import InputError, Problem
+
+
+class Kind(StrEnum):
+    SCENARIO = "scenario"
+    CLUSTER = "cluster"
+    RESULTS = "results"
+
+
+def schema(
+    kind: Annotated[
+        Kind | None, typer.Argument(metavar="[KIND]", help="scenario, cluster or results.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write KIND.schema.json there; with no KIND, all three."),
+    ] = None,
+) -> None:
+    """Print the JSON Schema of a scenario, a cluster file or results.json."""
+    from harness.cli.writing import write_files
+    from harness.spec.json_schema import schema_files
+    from harness.spec.text import expand_home
+
+    files = schema_files([kind] if kind else list(Kind))
+    if out:
+        write_files(expand_home(out), files, replaceable=files)
+    elif kind:
+        print(*files.values(), end="")
+    else:
+        advice = f"Name one of {', '.join(Kind)}, or pass --out DIR."
+        raise InputError([Problem("schema", None, "which file's?", advice)])

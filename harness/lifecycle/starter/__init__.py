@@ -1,0 +1,129 @@
+"""The first scenario and cluster file of a project, as `init` writes them."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+
+from harness import releases
+from harness.core.errors import InputError, Problem
+from harness.core.paths import shipped
+from harness.core.scratch import scratch_folder
+from harness.core.secrets import redact_values
+from harness.diagnosis.check.inputs import Stated
+from harness.diagnosis.helm_values import Key, as_yaml, is_site_specific, keys, split
+from harness.embedded import standin
+from harness.lifecycle.planning import make_plan
+from harness.lifecycle.starter.path import upgrade_path
+from harness.spec import Axes, Values
+from harness.spec.readers import suggest
+
+SCENARIO, CLUSTER = "scenario.yaml", "cluster.yaml"
+
+_ON_THIS_MACHINE = ("embedded", "kind-emulated", "kind")
+
+
+@dataclass
+class Starter:
+    files: dict[str, str] = field(default_factory=dict)
+    private: list[str] = field(default_factory=list)
+    """The files that hold a secret."""
+    left_out: list[str] = field(default_factory=list)
+    """The keys of the user's values that no cell gets."""
+    notes: list[str] = field(default_factory=list)
+
+
+def make_starter(stated: Stated, start: str | None, to: str | None, cluster: str | None) -> Starter:
+    path = upgrade_path(start, to)
+    made = Starter(notes=[f"{note}." for note in releases.notes(Axes(operator=path))])
+    pins, values = split(stated.values, lambda key, _: stated.has_defaults and _is_pin(key))
+    site, portable = split(values, is_site_specific)
+    name = _cluster_name(cluster, path, portable, made.notes)
+    # Who installs the driver is said under `host`, because it changes the machines.
+    unused, own = split(site, lambda key, _: name in _ON_THIS_MACHINE or key[0] == "driver")
+    made.files = {SCENARIO: _scenario(path, portable), CLUSTER: _cluster(name, own, unused)}
+    made.left_out = [*keys(pins), *keys(unused)]
+    if stated.has_defaults:
+        made.notes.append(
+            "These values include the running release's defaults, such as cdi.enabled, which a "
+            "plain upgrade would change. `helm get values` prints only your own."
+        )
+    if pins:
+        made.notes.append(f"Left out, so that each release has its own: {', '.join(keys(pins))}.")
+    if unused:
+        listed = ", ".join(keys(unused))
+        made.notes.append(f"Only a comment in {CLUSTER}, as they belong to your nodes: {listed}.")
+    for file, held in ((SCENARIO, portable), (CLUSTER, site)):
+        if redact_values(held) != held:
+            made.private.append(file)
+            made.notes.append(f"{file} holds a secret from your values. Do not commit it as it is.")
+    if name == "existing":  # Never a context that the user did not name.
+        made.notes.append(f"Name your context in {CLUSTER}: until then, `plan` refuses it.")
+    else:
+        made.notes += _skipped_cells(made.files)
+    return made
+
+
+def _is_pin(key: Key) -> bool:
+    return key[-1] in ("image", "version") and "env" not in key
+
+
+def _cluster_name(
+    asked: str | None, path: tuple[str, ...], values: Values, notes: list[str]
+) -> str:
+    names = sorted(file.stem for file in shipped("clusters").glob("*.yaml"))
+    if asked not in (None, *names):
+        message = f"{asked!r} is not a shipped cluster file"
+        raise InputError([Problem("--cluster", None, message, suggest(asked or "", names))])
+    refused = [
+        f"{'.'.join(each.path) or 'operator'}: {each.reason}"
+        for version in path
+        for each in standin.refusals(version, values)
+    ]
+    if refused and asked == "embedded":
+        advice = "Use `--cluster kind-emulated`, which runs NVIDIA's own stack."
+        raise InputError(Problem("--cluster", None, each, advice) for each in refused)
+    if refused and not asked:
+        notes.append(f"{CLUSTER} has NVIDIA's stack, which needs its registries. {refused[0]}.")
+    return asked or ("kind-emulated" if refused else "embedded")
+
+
+def _scenario(path: tuple[str, ...], values: Values) -> str:
+    cells = [path[-1], f"[{', '.join(path)}]"][: len(path)]
+    return _filled(
+        "scenario",
+        operator="\n".join(f"    - {each}" for each in cells),
+        values=as_yaml({"values": values}),
+    )
+
+
+def _cluster(name: str, own: Values, unused: Values) -> str:
+    text = (shipped("clusters") / f"{name}.yaml").read_text(encoding="utf-8")
+    if name == "rke2":  # As shipped it names no host, and is refused.
+        text = re.sub(r"\A(#.*\n)+", "# Name your hosts. Each cell installs RKE2 on them.\n", text)
+        text = re.sub(r"# server: .*", "server: name-your-server.invalid", text)
+    values = "# The site's own Helm values, which a scenario's go over.\n"
+    values += as_yaml({"values": own})
+    if unused:
+        values += "\n# Not used, since this cluster has its own nodes, or `host` decides:\n"
+        values += textwrap.indent(as_yaml(unused), "#   ", lambda _: True)
+    return _filled("cluster", shipped=text, values=values)
+
+
+def _filled(name: str, **parts: str) -> str:
+    template = Path(__file__).with_name(f"{name}.template").read_text(encoding="utf-8")
+    return Template(template).substitute(parts).removesuffix("\n")
+
+
+def _skipped_cells(files: dict[str, str]) -> list[str]:
+    """Raises if the files would not plan, so that such files are never written."""
+    with scratch_folder() as folder:
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        try:
+            plan = make_plan([str(folder / SCENARIO)], str(folder / CLUSTER))
+        except InputError as error:
+            problems = (Problem("init", None, p.message, p.suggestion) for p in error.problems)
+            raise InputError(problems) from None
+    return [f"{c.cell.id} will be skipped: {c.skip_reason}." for c in plan.cells if c.skip_reason]

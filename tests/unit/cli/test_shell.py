@@ -1,0 +1,55 @@
+"""What a shell asks of the command: help, its version and completion."""
+
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+PROJECT = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+SLOW = {
+    "pydantic",
+    "pytest",
+    "rich",
+    "kubernetes",
+    "docker",
+    "ruamel",
+    "yaml",
+    "jinja2",
+    "filelock",
+}
+
+
+def test_version(cli):
+    done = cli("--version")
+    assert (done.returncode, done.stdout) == (0, f"gpu-harness {PROJECT['version']}\n")
+
+
+def test_help_imports_no_slow_library(cli_process):
+    done = cli_process("--help", PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & SLOW
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("doc", "doctor"),
+        ("gc --dry", "--dry-run"),
+        ("plan smo", "smoke smog.yaml"),
+        ("run --cluster kind-", "kind-emulated"),
+    ],
+)
+def test_bash_completes(typed, offered):
+    Path("smog.yaml").touch()
+    script = f"""
+        eval "$(gpu-harness --show-completion)"
+        COMP_WORDS=(gpu-harness {typed}); COMP_CWORD={len(typed.split())}
+        _gpu_harness_completion gpu-harness; echo "${{COMPREPLY[@]}}"
+    """
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    said = subprocess.check_output(["bash", "-ec", script], env=os.environ | {"PATH": path})
+    assert sorted(said.decode().split()) == sorted(offered.split())
