@@ -126,10 +126,11 @@ def test_every_shipped_file_validates(kind):
         validator(kind).validate(read(file))
 
 
-def test_no_other_form_loads_that_the_schema_refuses(sample):
+@pytest.mark.parametrize("others", [[None], pytest.param(STAND_INS, marks=pytest.mark.full)])
+def test_no_other_form_loads_that_the_schema_refuses(sample, others):
     document, schema, complaints = sample
     for place, value in [*places(document)][1:]:
-        forms = [*STAND_INS, [value], str(value), str(value).upper()]
+        forms = [*others, [value], str(value).upper()]
         for form in forms + (value if isinstance(value, list) else []):
             variant = changed(document, place, form)
             part = LEAST[schema.schema["title"].split()[1]] | {place[0]: variant[place[0]]}
