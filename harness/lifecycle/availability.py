@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness import stack
+from harness import faults, stack
 from harness.core.errors import Problem
 from harness.embedded import standin
 from harness.providers import PROVIDERS
@@ -25,6 +25,7 @@ def provider_problems(cluster: ClusterSpec, axes: Axes, values: Values) -> Itera
 def scenario_problems(
     cluster: ClusterSpec, scenario: Scenario, cells: Sequence[Cell]
 ) -> Iterator[Problem]:
+    yield from faults.scenario_problems(scenario)
     versions = list(dict.fromkeys(v for cell in cells for v in cell.axes.operator))
     for version in versions:
         if missing := missing_release(cluster, version):

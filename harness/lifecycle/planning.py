@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from harness import releases, spec, stack
+from harness import faults, releases, spec, stack
 from harness.core import secrets
 from harness.core.errors import InputError, Problem
 from harness.lifecycle import availability
@@ -147,6 +147,8 @@ def _skip_reason(cluster: ClusterSpec, cell: Cell) -> str | None:
     """`include` overrules a contradiction, but cannot give a cluster what it lacks."""
     if cluster.probes_only:
         return f"it would install, and {cluster.path.name} has no `allow: [install]`"
+    if cell.scenario.faults and (reason := faults.skip_reason(cluster, cell)):
+        return reason
     axes = cell.axes
     for values in {id(each): each for each in cell.scenario.values_along(axes)}.values():
         reason = stack.skip_reason(cluster, axes, values)

@@ -216,6 +216,12 @@ causes:
         and: [config-kops.toml, $operator]
         unless: containerd_config := \S*config-kops
         confidence: medium
+      # The toolkit ends well, having set up a containerd that kubelet does not talk to.
+      - when: $lasting-no-handler
+        and:
+          - container-?runtime-?endpoint := unix:///(var/)?run/containerd/containerd.sock
+          - containerd_socket := /(?!(var/)?run/containerd/|runtime/sock-dir/)\w+
+        confidence: medium
 
   nvidia-not-default-runtime:
     summary: The pod got no driver files because it ran under plain runc. The nvidia runtime is not the default on k3s and RKE2, nor from GPU Operator 25.10.

@@ -12,6 +12,7 @@ from .releases import Json, Ordinal, ordinal
 
 CONFIG = ".config/nvidia-container-runtime/config.toml"
 _JUST_IN_TIME = "runtime.nvidia.com/gpu"
+_NOBODY = "65534:65534"
 
 
 def modify(oci: Json, config: Json, forced_mode: str, toolkit: Ordinal) -> None:
@@ -22,7 +23,9 @@ def modify(oci: Json, config: Json, forced_mode: str, toolkit: Ordinal) -> None:
     if not names:
         return
     if mode == "legacy":
-        edits = _legacy_edits(names, container_env(oci), Driver(root), hook)
+        # nvidia-container-cli gives up root before it calls NVML, unless it is told otherwise.
+        user = config["nvidia-container-cli"].get("user", _NOBODY)
+        edits = _legacy_edits(names, container_env(oci), Driver(root), hook, user)
     else:
         kind = _JUST_IN_TIME if mode == "jit-cdi" else settings["modes"]["cdi"]["default-kind"]
         names = [name or "none" for name in names] if toolkit >= (1, 19) else names
@@ -33,9 +36,15 @@ def modify(oci: Json, config: Json, forced_mode: str, toolkit: Ordinal) -> None:
         cdi.apply(edit, oci, root)
 
 
-def _legacy_edits(names: list[str], env: dict[str, str], driver: Driver, hook: str) -> list[Json]:
+def _legacy_edits(
+    names: list[str], env: dict[str, str], driver: Driver, hook: str, user: str
+) -> list[Json]:
     try:
-        devices = _device_paths([name for name in names if name], driver.gpus())
+        gpus = driver.gpus(user)
+    except OSError as error:
+        raise OSError(f"nvidia-container-cli: {error}") from error
+    try:
+        devices = _device_paths([name for name in names if name], gpus)
     except KeyError as error:
         problem = f"device error: {error.args[0]}: unknown device"
         raise LookupError(f"nvidia-container-cli: {problem}") from error

@@ -1,0 +1,48 @@
+"""The faults by name, and where they may run."""
+
+from collections.abc import Iterator
+
+from harness.core.errors import Problem
+from harness.faults import driver_files, machines, runtimes, settings
+from harness.faults.fault import Fault
+from harness.providers import PROVIDERS
+from harness.spec import Cell, ClusterSpec, Scenario
+from harness.spec.readers import suggest
+
+_ALL: tuple[type[Fault], ...] = (
+    driver_files.LibraryInUsrLib,
+    driver_files.DriverUpdatedUnderCdi,
+    machines.InstanceWithoutGpu,
+    machines.TwoDriverOwners,
+    machines.DevicesForVideoGroup,
+    runtimes.CriPluginDisabled,
+    runtimes.ToolkitOnOtherRuntime,
+    runtimes.KopsContainerdConfig,
+    settings.HardenedValuesCarried,
+    settings.BaselinePodSecurity,
+    settings.FeatureLabelsLost,
+)
+FAULTS = {fault.name: fault for fault in _ALL}
+
+
+def scenario_problems(scenario: Scenario) -> Iterator[Problem]:
+    if scenario.faults and scenario.known_issues:
+        message = "faults start from a stack that works, and known issues expect one that does not"
+        yield Problem(*scenario.locate("faults"), message, "Put them in two scenarios.")
+    for name in scenario.faults:
+        if name not in FAULTS:
+            message = f"there is no fault {name[:60]!r}"
+            yield Problem(*scenario.locate("faults", name), message, suggest(name, FAULTS))
+
+
+def skip_reason(cluster: ClusterSpec, cell: Cell) -> str | None:
+    """One fault that cannot run skips the cell, so that a pass always speaks for all of them."""
+    if PROVIDERS[cluster.provider].borrows:
+        return "faults break a cluster, and the harness did not create this one"
+    is_embedded = (cluster.provider, cluster.stack) == ("kind", "stand-in")
+    for fault in filter(None, map(FAULTS.get, cell.scenario.faults)):
+        if fault.needs_stand_in and not is_embedded:
+            return f"the fault {fault.name} needs the stand-in on KIND, as in `--cluster embedded`"
+        if lack := fault.lacks(cell.axes):
+            return f"the fault {fault.name} needs {lack}"
+    return None

@@ -1,0 +1,79 @@
+"""Takes a cell that has passed through its faults: set up, symptom, cause, fix, probes."""
+
+import logging
+from collections.abc import Iterator
+
+from harness import releases
+from harness.core.errors import HarnessError, InfrastructureError, StackError
+from harness.core.results import CellResult, Hop
+from harness.core.vocabulary import Verdict
+from harness.core.waits import WaitTimeout
+from harness.diagnosis.cluster import diagnose_cluster
+from harness.faults.bench import Bench
+from harness.faults.catalog import FAULTS
+from harness.faults.fault import Fault
+from harness.probes import judge
+from harness.spec import Axes, Scenario
+
+log = logging.getLogger(__name__)
+
+
+def run_faults(scenario: Scenario, bench: Bench, result: CellResult) -> None:
+    """Notes what each fault showed in `result`, and fails it at the first that goes otherwise."""
+    faults = [FAULTS[name](bench) for name in scenario.faults]
+    result.notes += dict.fromkeys(caveat for fault in faults for caveat in fault.caveats)
+    result.verdict, result.reason = Verdict.NOT_RUN, "the run ended before its faults did"
+    for fault in faults:
+        try:
+            for step in _drill(fault, scenario, result):
+                log.info("%s: %s", fault.name, step)
+                result.notes.append(f"{fault.name}: {step}")
+            if fault is not faults[-1]:
+                fault.undo()
+        except HarnessError as error:
+            result.verdict = Verdict.FAILED if isinstance(error, StackError) else Verdict.ERROR
+            result.reason = f"With the fault {fault.name}: {error}"
+            return
+    result.verdict, result.reason = Verdict.PASSED, None
+
+
+def _drill(fault: Fault, scenario: Scenario, result: CellResult) -> Iterator[str]:
+    bench = fault.bench
+    log.info("setting up the fault %s", fault.name)
+    fault.set_up()
+    yield f"saw {_await_symptom(fault)}"
+    findings = diagnose_cluster(bench.cluster)
+    if [each.cause for each in findings[:1]] != [fault.cause]:
+        named = "; ".join(f"{each.cause} ({each.evidence[0].text})" for each in findings)
+        raise StackError(f"diagnosis should name {fault.cause} first, but named {named or 'none'}")
+    yield f"diagnosed {fault.cause}, with {findings[0].confidence} confidence"
+    fault.fix()
+    bench.pods.delete()
+    bench.settle()
+    _probe(bench, scenario, result)
+    yield f"the probes pass after {fault.remedy}"
+
+
+def _await_symptom(fault: Fault) -> str:
+    try:
+        return fault.bench.wait("its symptom", fault.symptom)
+    except WaitTimeout as late:
+        fault.bench.cluster.check_alive()
+        raise StackError(str(late)) from None
+
+
+def _probe(bench: Bench, scenario: Scenario, result: CellResult) -> None:
+    version, classes = bench.state.chart_version, bench.runtime_classes
+    pods = bench.prober.run_all(classes, resources=scenario.resources)
+    found = judge(
+        Axes(operator=(version,)),
+        scenario.model_copy(update={"known_issues": (), "relies_on": ()}),
+        releases.settings_from(bench.stack.values),
+        classes,
+        [Hop(version=version, stack=bench.state, pods=pods)],
+    )
+    result.version, result.stack, result.pods = version, bench.state, pods
+    result.violations = list(found.violations)
+    if found.verdict is not Verdict.PASSED:
+        kind = StackError if found.verdict is Verdict.FAILED else InfrastructureError
+        raise kind(f"the probes do not pass after the fix. {found.reason}")

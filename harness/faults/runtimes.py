@@ -1,0 +1,139 @@
+"""Faults that keep the toolkit's work from reaching the runtime that kubelet uses."""
+
+from harness.core.kube import Json
+from harness.core.waits import NotYet
+from harness.faults.fault import Fault
+from harness.faults.machines import KOPS_CAVEATS
+from harness.faults.symptoms import first_match, shown_by_pod
+from harness.releases import merge_values
+from harness.spec import Axes
+from harness.stack.workloads import POLICY, TOOLKIT, Workloads
+
+_UNCONFIRMED = "upstream never confirmed the cause of gpu-operator issue 250"
+_CONFIG = "/etc/containerd/config.toml"
+_KOPS_CONFIG = "/etc/containerd/config-kops.toml"
+_KOPS_UNIT = "/etc/systemd/system/containerd.service.d/kops.conf"
+_RUN_WITH_CONFIG = r"""
+cp "$1" "$2"
+printf '[Service]\nExecStart=\nExecStart=%s -c %s\n' "$(command -v containerd)" "$2" >"$3"
+systemctl daemon-reload
+systemctl restart containerd
+"""
+_OTHER_CONFIG = "/etc/other-containerd/config.toml"
+_OTHER_SOCKET = "/run/other-containerd/containerd.sock"
+_OTHER_SETTINGS = f"""version = 2
+root = "/var/lib/other-containerd"
+state = "/run/other-containerd"
+disabled_plugins = ["io.containerd.grpc.v1.cri"]
+grpc.address = "{_OTHER_SOCKET}"
+"""
+
+
+class CriPluginDisabled(Fault):
+    name = "cri-plugin-disabled"
+    cause = "containerd-cri-plugin-disabled"
+    remedy = "removing the CRI plugin from disabled_plugins, and restarting containerd"
+    caveats = (_UNCONFIRMED,)
+
+    def set_up(self) -> None:
+        self._edit('1i disabled_plugins = ["io.containerd.grpc.v1.cri"]')
+
+    def symptom(self) -> str:
+        journal = self.bench.on_nodes("journalctl --unit=kubelet --lines=50 --output=cat")
+        return first_match("kubelet", [journal], r"unknown service runtime\.v1\.RuntimeService")
+
+    def fix(self) -> None:
+        self._edit("/^disabled_plugins/d")
+
+    def _edit(self, expression: str) -> None:
+        self.bench.on_nodes('sed -i "$1" "$2"; systemctl restart containerd', expression, _CONFIG)
+
+
+class _MisdirectedToolkit(Fault):
+    """The toolkit finishes without an error, and yet kubelet's runtime has no nvidia handler."""
+
+    cause = "wrong-containerd-paths"
+
+    @staticmethod
+    def lacks(axes: Axes) -> str | None:
+        ignores_paths = axes.steps[-1].operator == "25.3.3"
+        return "another release than 25.3.3, which ignores the paths" if ignores_paths else None
+
+    def symptom(self) -> str:
+        message = 'no runtime for "nvidia" is configured'
+        return shown_by_pod(self.bench.cluster.api, "gpu-workload", message)
+
+    def _remove_the_toolkit(self) -> None:
+        self.bench.stop_operands()
+        # It leaves this import behind, through which its next drop-in would be found after all.
+        self.bench.on_nodes(r'sed -zi "s/imports = \[[^]]*\]//" "$1"', _CONFIG)
+
+    def _start_a_pod_after_the_toolkit(self) -> None:
+        """Until the toolkit has finished, the same message is normal."""
+        api = self.bench.cluster.api
+        self.bench.start_operands()
+        self.bench.wait(
+            "the toolkit", lambda: shown_by_pod(api, TOOLKIT.daemonset, "Waiting for signal")
+        )
+        self.bench.pods.start_workload("gpu-workload", "nvidia", gpus=0)
+
+
+class ToolkitOnOtherRuntime(_MisdirectedToolkit):
+    name = "toolkit-on-other-runtime"
+    remedy = "pointing the toolkit at kubelet's runtime"
+    caveats = (
+        _UNCONFIRMED,
+        "kubelet has no Docker support since Kubernetes 1.24: a second containerd stands in for "
+        "the runtime that it does not use, so the message and the cause are containerd's",
+    )
+
+    def set_up(self) -> None:
+        bench = self.bench
+        self._remove_the_toolkit()
+        bench.on_nodes('mkdir "${1%/*}"; printf %s "$2" >"$1"', _OTHER_CONFIG, _OTHER_SETTINGS)
+        bench.start_service("other-containerd", f"containerd -c {_OTHER_CONFIG}")
+        self._before = bench.wait("the API", lambda: Workloads.read(bench.cluster.api))
+        paths = _toolkit_env(CONTAINERD_CONFIG=_OTHER_CONFIG, CONTAINERD_SOCKET=_OTHER_SOCKET)
+        changed = merge_values(self._before.policy["spec"], paths)
+        # Not through Helm, since the harness would wait for that upgrade to converge.
+        bench.patch(POLICY, {"spec": {TOOLKIT.key: changed[TOOLKIT.key]}})
+        bench.wait("the toolkit's new settings", self._check_taken_up)
+        self._start_a_pod_after_the_toolkit()
+
+    def fix(self) -> None:
+        env = self._before.settings(TOOLKIT.key).get("env")
+        self.bench.patch(POLICY, {"spec": {TOOLKIT.key: {"env": env}}})
+        # Or Helm's next upgrade would find that the field is no longer its own.
+        owners = self._before.policy["metadata"]["managedFields"]
+        self.bench.patch(POLICY, {"metadata": {"managedFields": owners}})
+
+    def undo(self) -> None:
+        self.bench.on_nodes("systemctl stop other-containerd")
+
+    def _check_taken_up(self) -> None:
+        daemonset = Workloads.read(self.bench.cluster.api).daemonsets[TOOLKIT.daemonset]
+        if daemonset["spec"] == self._before.daemonsets[TOOLKIT.daemonset]["spec"]:
+            raise NotYet("its DaemonSet is unchanged")
+
+
+class KopsContainerdConfig(_MisdirectedToolkit):
+    name = "kops-containerd-config"
+    remedy = f"CONTAINERD_CONFIG={_KOPS_CONFIG} in toolkit.env"
+    caveats = KOPS_CAVEATS
+
+    def set_up(self) -> None:
+        self._remove_the_toolkit()
+        self.bench.on_nodes(_RUN_WITH_CONFIG, _CONFIG, _KOPS_CONFIG, _KOPS_UNIT)
+        self._start_a_pod_after_the_toolkit()
+
+    def fix(self) -> None:
+        path = _toolkit_env(CONTAINERD_CONFIG=_KOPS_CONFIG)
+        self.bench.change_values(merge_values(self.bench.installed.values, path))
+
+    def undo(self) -> None:
+        self.bench.on_nodes('rm "$1"; systemctl daemon-reload', _KOPS_UNIT)
+        self.bench.restore_release()  # whose toolkit restarts containerd
+
+
+def _toolkit_env(**variables: str) -> Json:
+    return {TOOLKIT.key: {"env": [{"name": name, "value": to} for name, to in variables.items()]}}

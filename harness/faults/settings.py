@@ -1,0 +1,97 @@
+"""Faults in Helm values and in the cluster's own objects. They leave the nodes' files alone."""
+
+from harness.core.waits import NotYet
+from harness.faults.fault import Fault
+from harness.faults.symptoms import first_match, shown_by_pod, warnings
+from harness.releases import numbers
+from harness.spec import Axes
+from harness.stack.workloads import NAMESPACE, PLUGIN, VALIDATOR, Workloads, labels
+
+_FIRST_WITH_CDI = "25.10.0"
+_NFD = "feature.node.kubernetes.io/"
+
+
+class HardenedValuesCarried(Fault):
+    name = "hardened-values-carried"
+    cause = "accept-volume-mounts-conflict"
+    remedy = "removing DEVICE_LIST_STRATEGY from devicePlugin.env"
+    needs_stand_in = False
+
+    @staticmethod
+    def lacks(axes: Axes) -> str | None:
+        earlier = numbers(axes.steps[-1].operator) < numbers(_FIRST_WITH_CDI)
+        if earlier and axes.device_list_strategy == "volume-mounts" and axes.cdi is not False:
+            return None
+        return (
+            "device_list_strategy: volume-mounts, without cdi: off, "
+            f"and a path that ends before {_FIRST_WITH_CDI}"
+        )
+
+    def set_up(self) -> None:
+        self.bench.stack.upgrade(_FIRST_WITH_CDI, self.bench.installed.values)
+        self.bench.pods.start_workload("gpu-workload-default")
+        self.bench.pods.start_workload("gpu-workload-cdi", "nvidia-cdi")
+
+    def symptom(self) -> str:
+        api = self.bench.cluster.api
+        device_only = r"/dev/nvidia\d+\s.*nvidia-smi: not found"
+        unresolvable = r"unresolvable CDI devices management\.nvidia\.com/gpu=[\w-]+"
+        first = shown_by_pod(api, "gpu-workload-default", device_only)
+        return f"{first}; {shown_by_pod(api, 'gpu-workload-cdi', unresolvable)}"
+
+    def fix(self) -> None:
+        values = self.bench.installed.values
+        env = [each for each in values[PLUGIN.key]["env"] if each["name"] != "DEVICE_LIST_STRATEGY"]
+        self.bench.pods.delete()
+        self.bench.change_values(values | {PLUGIN.key: values[PLUGIN.key] | {"env": env}})
+
+    def undo(self) -> None:
+        self.bench.restore_release()
+
+
+class BaselinePodSecurity(Fault):
+    name = "baseline-pod-security"
+    cause = "pod-security-blocks-pods"
+    remedy = "pod-security.kubernetes.io/enforce=privileged on the operator's namespace"
+    needs_stand_in = False
+
+    def set_up(self) -> None:
+        self._enforce("baseline")
+        self.bench.delete_pods_of(VALIDATOR, PLUGIN)
+
+    def symptom(self) -> str:
+        api = self.bench.cluster.api
+        daemonset = Workloads.read(api).daemonsets[PLUGIN.daemonset]
+        if daemonset["status"].get("currentNumberScheduled"):
+            raise NotYet(f"{PLUGIN.daemonset} still counts a pod")
+        refusals = warnings(api, daemonset["metadata"]["uid"])
+        return first_match(PLUGIN.daemonset, refusals, r'is forbidden: violates PodSecurity "\S+"')
+
+    def fix(self) -> None:
+        self._enforce("privileged")
+
+    def _enforce(self, level: str) -> None:
+        label = {"pod-security.kubernetes.io/enforce": level}
+        self.bench.patch(f"/api/v1/namespaces/{NAMESPACE}", {"metadata": {"labels": label}})
+
+
+class FeatureLabelsLost(Fault):
+    name = "feature-labels-lost"
+    cause = "gpu-node-labels-missing"
+    remedy = "Node Feature Discovery's labels on the GPU nodes"
+    caveats = ("Node Feature Discovery does not run: the harness removes and sets its labels",)
+
+    def set_up(self) -> None:
+        cluster = self.bench.cluster
+        path = f"/api/v1/nodes/{cluster.gpu_nodes[0].name}"
+        node = self.bench.wait("the API", lambda: cluster.api.get(path) or {})
+        self._labels = {key: value for key, value in labels(node).items() if key.startswith(_NFD)}
+        self.bench.label_nodes(dict.fromkeys(self._labels))
+
+    def symptom(self) -> str:
+        self.bench.check_no_operand_runs()
+        ready = Workloads.read(self.bench.cluster.api).condition("Ready").get("reason", "")
+        return first_match("no operand runs, and ClusterPolicy is ready", [ready], "NFDLabels.*")
+
+    def fix(self) -> None:
+        self.bench.label_nodes(self._labels)
