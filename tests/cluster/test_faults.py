@@ -2,13 +2,19 @@
 
 import contextlib
 import dataclasses
+import json
 import threading
+import time
 
 import pytest
+from ruamel.yaml import YAML
 
 from harness.core.kube import ApiUnavailable
 from harness.core.results import Hop
 from harness.core.waits import Deadline, NotYet, wait_for
+from harness.diagnosis.cluster import collect, diagnose_cluster
+from harness.embedded import standin
+from harness.lifecycle.cell_run import CellRun
 from harness.lifecycle.planning import make_plan
 from harness.lifecycle.site import Site, new_run_id
 from harness.probes import Prober, judge
@@ -34,6 +40,16 @@ if [ -d /sys/fs/cgroup/devices ]; then
 else
     rm $process/root/dev/nvidiactl
 fi
+"""
+REFUSED_HOOK = """
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: gpu-operator-hook
+  namespace: closed
+  annotations: {helm.sh/hook: "pre-install,pre-upgrade"}
+spec:
+  template: {spec: {restartPolicy: Never, containers: [{name: hook, image: never.invalid}]}}
 """
 
 
@@ -93,6 +109,29 @@ def moved_away(node, *paths):
 def test_only_workers_have_gpus(cluster):
     assert [node.name for node in cluster.gpu_nodes] == [f"{cluster.name}-worker"]
     assert len(cluster.nodes) == 2
+
+
+def test_a_passing_install_shows_no_cause_and_diagnose_only_reads(cluster, verdict, start):
+    assert verdict() == ("passed", set())
+    assert diagnose_cluster(cluster) == []
+
+    # As someone whom the server allows nothing but reading.
+    kubectl = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"]
+    for command in (
+        "create serviceaccount reader",
+        "create clusterrole reader --verb=get,list --resource=*.*",
+        "create clusterrolebinding reader --clusterrole=reader --serviceaccount=default:reader",
+        "create token reader",
+    ):
+        token = cluster.nodes[0].run([*kubectl, *command.split()]).stdout.strip()
+    config = YAML(typ="safe").load(cluster.kubeconfig)
+    config["users"][0]["user"] = {"token": token}
+    readers = cluster.kubeconfig.with_name("reader")
+    readers.write_text(json.dumps(config))
+    answer = json.loads(
+        start("diagnose", f"--kubeconfig={readers}", "--format=json").expect_exit(0).stdout
+    )
+    assert (answer["environment"]["operator_version"], answer["skipped"]) == (VERSION, [])
 
 
 def test_a_missing_nvidia_smi_fails(cluster, verdict):
@@ -170,7 +209,7 @@ def test_a_guest_probes_under_restricted_pod_security(plan, cluster, verdict):
 
 
 def test_the_repaired_stack_passes_through_an_api_outage(cluster, verdict):
-    control_plane = cluster.nodes[0]
+    control_plane, repaired = cluster.nodes[0], time.time()
 
     def api_is_down():
         with contextlib.suppress(ApiUnavailable):
@@ -182,8 +221,11 @@ def test_the_repaired_stack_passes_through_an_api_outage(cluster, verdict):
     recovery = threading.Timer(5, control_plane.run, [["pkill", "-CONT", "-x", "kubelet"]])
     recovery.start()
     wait_for("the API server to stop", api_is_down, Deadline(30))
+    from_the_node = collect(cluster).texts[f"nodes/{cluster.gpu_nodes[0].name}/devices.txt"]
 
+    assert "/dev/nvidiactl" in from_the_node
     assert verdict() == ("passed", set())
+    assert diagnose_cluster(cluster, since=repaired) == []
 
 
 @pytest.mark.full
@@ -196,3 +238,30 @@ def test_gpus_named_by_index_pass_and_a_running_pod_outlives_that_change(stack, 
     (result,) = survivor.results
     assert (result.outcome, result.new_pods_still_blocked) == ("kept", False)
     assert verdict(survivor.results) == ("passed", set())
+
+
+def test_a_helm_hook_that_can_never_run_ends_the_cell_with_its_cause(
+    plan, cluster, prober, start, tmp_path
+):
+    """Last, because it leaves a failed Helm release."""
+    closed = {"name": "closed", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    cluster.api.create("/api/v1/namespaces", {"metadata": closed})
+    chart = standin.write_chart(VERSION, tmp_path)
+    (chart / "templates/hook.yaml").write_text(REFUSED_HOOK)
+    values = {"toolkit": {"env": [{"name": "NGC_API_KEY", "value": "planted-in-the-values"}]}}
+    scenario = tmp_path / "hook.yaml"
+    scenario.write_text(json.dumps({"matrix": {"operator": ["candidate"]}, "values": values}))
+    own = make_plan([str(scenario)], str(plan.cluster.path), str(chart))
+    cell, out = CellRun(own.cells[0], own.cluster), tmp_path / "out"
+    cell.keep_evidence_in(out / "logs", out)
+
+    result = cell.run(cluster, Stack(cluster, own.cluster, out / "logs"), prober)
+
+    assert (result.verdict, result.cause) == ("failed", "pod-security-blocks-pods"), result.reason
+    assert "because this lasts: pod-security-blocks-pods" in result.reason
+    answer = start("diagnose", out / result.bundle, "--format=json").expect_exit(1)
+    assert json.loads(answer.stdout)["findings"][0]["cause"] == result.cause
+    files = {file: file.read_text() for file in (out / result.bundle).rglob("*") if file.is_file()}
+    assert {"containerd-config-dump.toml", "config.toml", "pod.json"} <= {f.name for f in files}
+    assert "NGC_API_KEY" in files[out / result.bundle / "values.json"]
+    assert not [file for file, text in files.items() if "planted-in-the-values" in text]

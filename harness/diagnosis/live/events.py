@@ -11,6 +11,8 @@ from harness.diagnosis.live.period import Period
 
 _MOST_FOR_EACH = 100
 _MOST_IN_ALL = 2000
+# An older release may be running well beside it, which rules would take for a recovery.
+_STILL_REFUSED = "Its pods are still refused.\n"
 _OWNERS = {"ReplicaSet": "/apis/apps/v1", "Job": "/apis/batch/v1"}
 
 
@@ -45,8 +47,9 @@ def event_texts(
     for name, (*earlier, last) in sorted(by_object.items()):
         counted = [each for each in earlier[-_MOST_FOR_EACH:] if period.has(_stamp(each))]
         # A controller retries ever more rarely, so its last refusal stands while it lacks pods.
-        if period.has(_stamp(last)) or last.get("reason") == "FailedCreate":
-            text = "".join(map(_line, [*counted, last]))
+        is_refused = last.get("reason") == "FailedCreate"
+        if is_refused or period.has(_stamp(last)):
+            text = "".join(map(_line, [*counted, last])) + _STILL_REFUSED * is_refused
             yield f"events/{quote(name, safe='')}.txt", redact(text)
 
 

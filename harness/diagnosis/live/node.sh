@@ -8,7 +8,13 @@ files() {
 }
 journal() {
     timeout 5 journalctl --quiet --no-pager --boot --utc --output=short-iso-precise \
-        --lines=2000 ${seconds:+"--since=-${seconds}s"} "$@" 2>/dev/null
+        --lines=5000 ${seconds:+"--since=-${seconds}s"} "$@" 2>/dev/null
+}
+containerd_log() {
+    part "$1"
+    printf '%s\n' "$2" | tail -c "$bytes"
+    part "start-of-$1"
+    printf '%s\n' "$2" | grep 'containerd successfully booted' | tail -n 1
 }
 
 dump=$(timeout 5 containerd --config "$config" config dump 2>&1)
@@ -33,11 +39,9 @@ part devices.txt
 ls -ldL /dev/nvidia* /dev/nvidia-caps/* /run/nvidia/driver/dev/nvidia* 2>/dev/null
 part kernel.log
 journal --dmesg | grep -iE 'nvrm|nvidia|nouveau|lockdown' | tail -c "$bytes"
-part containerd.log
-journal --unit="$unit" | tail -c "$bytes"
 part kubelet.log
 journal --unit=kubelet | tail -c "$bytes"
+containerd_log containerd.log "$(journal --unit="$unit")"
 # RKE2's containerd logs to a file.
-part containerd-file.log
-tail -c "$bytes" "${config%/etc/containerd/*}/containerd/containerd.log" 2>/dev/null
-exit 0
+file=${config%/etc/containerd/*}/containerd/containerd.log
+containerd_log containerd-file.log "$(tail -n 5000 "$file" 2>/dev/null)"

@@ -14,16 +14,16 @@ from harness.diagnosis.reading.background import background_text
 _SCRIPT = Path(__file__).with_name("node.sh")
 _PART_BYTES = 256 * 1024
 _MOST_PARTS = 60
-_JOURNALS = ("containerd.log", "containerd-file.log", "kubelet.log")
+_CONTAINERD_LOGS = ("containerd.log", "containerd-file.log")
+_JOURNALS = (*_CONTAINERD_LOGS, "kubelet.log")
 _REGISTRY_LOGIN = re.compile(
     r"""(?i)(\b[\w-]*(?:password|auth|token|secret|authorization)["']? *= *)"""
     r"""(?:"(?:\\.|[^"\\\n])+"|'[^'\n]+'|\[[^\]]+\])"""
 )
 # A pod's errors count through its events, and only while that pod is unwell.
 _ABOUT_A_POD = re.compile(
-    r"(?i)sandbox|[a-z]container\b|\bpod(?:uid)?=|container_?(?:id|name)|shim"
+    r"(?i)sandbox|(?:create|start)container|\bpod(?:uid)?=|shim|volume|\b[0-9a-f]{64}\b"
 )
-_CONTAINERD_IS_UP = "containerd successfully booted"
 _OWN_STAMP = re.compile(r'time="([\d-]{10}T[\d:.]+(?:Z|[+-][\d:]{5}))"')
 
 
@@ -49,7 +49,8 @@ def node_texts(output: str, period: Period) -> Iterator[tuple[str, str, bool]]:
             text = text.partition("\n")[2].rpartition("\n")[0]
         if text.strip():
             parts[name] = redact(_REGISTRY_LOGIN.sub(rf'\1"{REDACTED}"', text))
-    recovery = _last_start(parts.get("containerd.log", ""))
+    # The errors from before containerd last came up have passed.
+    starts = {name: _stamp(parts.pop(f"start-of-{name}", "")) for name in _CONTAINERD_LOGS}
     for name, text in parts.items():
         if name not in _JOURNALS:
             yield name, text, True
@@ -59,14 +60,9 @@ def node_texts(output: str, period: Period) -> Iterator[tuple[str, str, bool]]:
             stamped = ((line, _OWN_STAMP.match(line)) for line in lines)
             lines = [line for line, stamp in stamped if stamp and period.has(stamp[1])]
         yield f"whole-{name}", background_text("".join(lines)), False
-        after = _last_start(text) if name == "containerd-file.log" else recovery
+        after = starts.get(name, starts["containerd.log"])
         lasting = (line for line in lines if _stamp(line) > after)
         yield name, "".join(line for line in lasting if not _ABOUT_A_POD.search(line)), True
-
-
-def _last_start(log: str) -> str:
-    """When containerd last came up. The errors before that have passed."""
-    return max((_stamp(line) for line in log.splitlines() if _CONTAINERD_IS_UP in line), default="")
 
 
 def _stamp(line: str) -> str:

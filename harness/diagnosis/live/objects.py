@@ -24,7 +24,8 @@ _COUNTS = (
 def is_ours(pod: Json) -> bool:
     if pod["metadata"]["namespace"].startswith(_PROBES):
         return False
-    named = OURS.search(pod["metadata"]["name"])
+    # A static pod's name ends with its node's, which often has `gpu` in it.
+    named = OURS.search(pod["metadata"]["name"].removesuffix(pod["spec"].get("nodeName", "")))
     return bool(named) or "nvidia" in json.dumps(pod.get("spec")).lower()
 
 
