@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from harness.cli import (
+    bisect,
     check,
     diagnose,
     doctor,
@@ -37,6 +38,7 @@ for verb in (run.run, plan.plan, up.up, down.down, ls.ls, gc.gc, doctor.doctor, 
     app.command()(verb)
 for offline_verb in (check.check, diagnose.diagnose, repro.repro):
     app.command()(offline_verb)
+app.command()(bisect.bisect)
 app.command()(schema.schema)
 
 

@@ -1,0 +1,120 @@
+"""bisect.json: the trials so far. The searches are deterministic, so these are all they need."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import filelock
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from harness.bisection.failure import Failure
+from harness.bisection.subject import CARRIED_FIELDS, Subject
+from harness.core.errors import InputError, Problem
+from harness.core.files import write_atomically
+from harness.core.interrupts import uninterrupted
+from harness.core.vocabulary import Verdict
+
+STATE_FILE = "bisect.json"
+VALUES_FILE = "minimal-values.yaml"
+SCENARIO_FILE = "minimal-scenario.yaml"
+
+
+class Trial(BaseModel):
+    path: tuple[str, ...]
+    keys: list[str]
+    """The names of the values that it kept, never the values."""
+    verdict: Verdict
+    failure: Failure | None = None
+    reason: str | None = None
+    results: str | None = None
+    """Its run's folder, relative to this file."""
+
+    @property
+    def fails(self) -> bool | None:
+        return {Verdict.PASSED: False, Verdict.FAILED: True}.get(self.verdict)
+
+
+class State(BaseModel):
+    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
+
+    format_version: Literal[1] = Field(default=1, alias="schema")
+    inputs: dict[str, str]
+    trials: dict[str, Trial] = {}
+
+    def save(self, folder: Path) -> None:
+        with uninterrupted():
+            write_atomically(folder / STATE_FILE, self.model_dump_json(indent=2) + "\n")
+
+
+def input_digests(subject: Subject) -> dict[str, str]:
+    """Timeouts are left out, so that they can be raised before resuming."""
+    cluster, good, bad = subject.cluster, subject.releases[0], subject.releases[-1]
+    inputs = {
+        "values": subject.scenario.values,
+        "scenario settings": [
+            subject.axes.model_dump(exclude={"operator"}),
+            subject.scenario.model_dump(include=set(CARRIED_FIELDS)),
+        ],
+        "good and bad releases": [good, bad],
+        "--via": subject.upgrade,
+        "cluster file": cluster.model_dump(mode="json", exclude={"path", "name", "timeouts"}),
+        "candidate chart": _contents(cluster.candidate),
+        "version of gpu-harness": version("gpu-harness"),
+    }
+    return {name: _slow_digest(value) for name, value in inputs.items()}
+
+
+@contextlib.contextmanager
+def opened(folder: Path, inputs: dict[str, str]) -> Iterator[State]:
+    """The folder's state, or a new one. No other bisect can use the folder meanwhile."""
+    with contextlib.ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            held.enter_context(filelock.FileLock(folder / ".bisect.lock", blocking=False))
+            state = _read(folder, inputs)
+            state.save(folder)
+        except filelock.Timeout:
+            raise _refusal(folder, "is in use by another bisect") from None
+        except OSError as error:
+            raise _refusal(folder, f"cannot be used as a folder: {error.strerror}") from error
+        yield state
+
+
+def _read(folder: Path, inputs: dict[str, str]) -> State:
+    path = folder / STATE_FILE
+    if not os.path.lexists(path):
+        for name in (VALUES_FILE, SCENARIO_FILE):
+            if os.path.lexists(folder / name):
+                raise _refusal(folder / name, "would be overwritten")
+        return State(inputs=inputs)
+    try:
+        state = State.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        if any(each["loc"] == ("schema",) for each in error.errors()):
+            raise _refusal(path, "was written by another version of gpu-harness") from None
+        raise _refusal(path, "is damaged, or is not the state of a bisect") from None
+    if changed := [name for name in inputs if state.inputs.get(name) != inputs[name]]:
+        raise _refusal(path, f"was made from other inputs; changed since: {', '.join(changed)}")
+    return state
+
+
+def _refusal(path: Path, message: str) -> InputError:
+    return InputError([Problem(str(path), None, message, "Choose another folder with --out.")])
+
+
+def _contents(chart: str | None) -> dict[str, str]:
+    if chart is None or "://" in chart:
+        return {}
+    files = filter(Path.is_file, (Path(chart), *Path(chart).rglob("*")))
+    return {str(file): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+
+
+def _slow_digest(value: object) -> str:
+    """A fast hash of values would let a password among them be found by guessing."""
+    text = json.dumps(value).encode()
+    return hashlib.scrypt(text, salt=b"gpu-harness bisect", n=2**11, r=8, p=1, dklen=12).hex()

@@ -1,0 +1,104 @@
+import hashlib
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import Candidate, ClusterFile, Format, OutputFormat, Yes, print_json
+from harness.core.errors import ExitStatus
+
+_EXIT_STATUS = {
+    "bad-passes": ExitStatus.GOOD,
+    "found": ExitStatus.FAILED,
+    "good-fails": ExitStatus.BAD_INPUT,
+    "undecided": ExitStatus.NO_VERDICT,
+    "interrupted": ExitStatus.INTERRUPTED,
+}
+
+
+class Via(StrEnum):
+    INSTALL = "install"
+    UPGRADE = "upgrade"
+
+
+def bisect(
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="VALUES|SCENARIO", help="Helm values, or a scenario with one cell's settings."
+        ),
+    ],
+    good: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="A release that works with them.")
+    ] = None,
+    bad: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="A later one that fails.")
+    ] = None,
+    via: Annotated[
+        Via | None,
+        typer.Option(help="Install each release, or upgrade to it from the good one."),
+    ] = None,
+    release: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VERSION", help="A release between them that the harness lacks."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None, typer.Option(metavar="VERSION", help="A release not to try.")
+    ] = None,
+    shrink: Annotated[bool, typer.Option(help="Go on to shrink the values.")] = True,
+    max_trials: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Stop after this many; it can be resumed.")
+    ] = 50,
+    cluster: ClusterFile = "embedded",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the state. [default: named after the inputs]"),
+    ] = None,
+    processes: Annotated[
+        int | None, typer.Option("-n", metavar="N", min=1, help="Run this many trials at once.")
+    ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="A new cluster for each trial.")] = False,
+    candidate: Candidate = None,
+    yes: Yes = False,
+    output: OutputFormat = Format.TEXT,
+) -> None:
+    """Find the first bad release, then the fewest values that still fail."""
+    from harness.core.interrupts import interruptible
+
+    with interruptible():
+        from harness.bisection.conclusion import conclude
+        from harness.bisection.course import Bisection
+        from harness.bisection.inputs import Versions, read_subject
+        from harness.bisection.runner import Runner
+        from harness.bisection.state import input_digests, opened
+        from harness.bisection.trials import Trials
+        from harness.bisection.wording import described
+        from harness.cli.consent import confirmed
+        from harness.providers import PROVIDERS
+        from harness.spec.text import expand_home
+
+        versions = Versions(good, bad, release or (), skip or ())
+        subject = read_subject(file, cluster, candidate, versions, via and via is Via.UPGRADE)
+        site, inputs = subject.cluster, input_digests(subject)
+        if PROVIDERS[site.provider](site).cost:
+            processes = processes or 1  # No trial on the off chance, and no more than was agreed.
+        yes = confirmed(site, yes=yes, clusters=max_trials, at_once=processes or 1)
+        flags = [f"--cluster={site.path}", *["--fresh"] * fresh, *["--yes"] * yes]
+        flags += ["-n", str(processes)] if processes else []
+        name = f"bisect-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:8]}"
+        folder = expand_home(out or Path("results", name)).absolute()
+        with opened(folder, inputs) as state:
+            if state.trials:
+                print(f"bisect: resuming after {len(state.trials)} trials", file=sys.stderr)
+            trials = Trials(subject, state, folder, Runner(site, flags), most=max_trials)
+            search = Bisection(subject, trials)
+            search.run(shrink=shrink, width=processes or 2)
+            found = conclude(search, folder, cluster)
+    if output is Format.JSON:
+        print_json(found)
+    else:
+        print("\n".join(described(found)))
+    print(f"Results are in {folder}", file=sys.stderr)
+    raise typer.Exit(_EXIT_STATUS[search.outcome])
