@@ -69,7 +69,7 @@ class Shrinker(Generic[T]):
         """Returns where the chunk was, to go on from there. None if no chunk can go."""
         kept = self.kept
         # An item can stop being needed once another has gone, so the last pass goes all round.
-        places = [*range(start, len(kept), size), *(range(start) if size == 1 else ())]
+        places: list[int] = [*range(start, len(kept), size), *(range(start) if size == 1 else ())]
         for first in range(0, len(places), width):
             batch = places[first : first + width]
             rests = [kept[:at] + kept[at + size :] for at in batch]

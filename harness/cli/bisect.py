@@ -80,7 +80,8 @@ def bisect(
         from harness.spec.text import expand_home
 
         versions = Versions(good, bad, release or (), skip or ())
-        subject = read_subject(file, cluster, candidate, versions, via and via is Via.UPGRADE)
+        upgrade = None if via is None else via is Via.UPGRADE
+        subject = read_subject(file, cluster, candidate, versions, upgrade)
         site, inputs = subject.cluster, input_digests(subject)
         if PROVIDERS[site.provider](site).cost:
             processes = processes or 1  # No trial on the off chance, and no more than was agreed.

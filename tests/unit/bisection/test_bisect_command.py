@@ -169,3 +169,17 @@ def test_a_secret_reaches_the_trials_and_only_the_private_values_file(world):
     [holder] = [file for file in files if "correct-horse" in file.read_text()]
     assert (holder.name, holder.stat().st_mode & 0o777) == ("minimal-values.yaml", 0o600)
     assert "correct-horse" not in json.dumps(found)
+
+
+def test_the_real_run_takes_its_arguments_and_no_engine_gives_no_verdict(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GPU_HARNESS_STATE_DIR", str(tmp_path / "state"))
+    monkeypatch.setenv("GPU_HARNESS_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("GPU_HARNESS_ENGINE", "user")
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    done = cli("bisect", "hardened-upgrade", "--fresh", "-n1", "--max-trials=1", "--format=json")
+    [trial] = json.loads(done.stdout)["trials"]
+    assert (done.returncode, trial["verdict"]) == (3, "not-run")
+    assert "Docker" in trial["reason"]
