@@ -180,6 +180,7 @@ def test_the_real_run_takes_its_arguments_and_no_engine_gives_no_verdict(
     monkeypatch.setenv("GPU_HARNESS_ENGINE", "user")
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
     done = cli("bisect", "hardened-upgrade", "--fresh", "-n1", "--max-trials=1", "--format=json")
-    [trial] = json.loads(done.stdout)["trials"]
+    found = json.loads(done.stdout)
+    [trial] = found["trials"]
     assert (done.returncode, trial["verdict"]) == (3, "not-run")
-    assert "Docker" in trial["reason"]
+    assert "Docker engine" in found["stopped_by"]
