@@ -32,6 +32,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--gpu-candidate", metavar="CHART", help="the chart for the version `candidate`")
     add("--gpu-yes", action="store_true", help="allow clusters that cost money")
     add("--gpu-match", metavar="EXPR", default="", help="like -k, but on cell ids alone")
+    add("--gpu-cell", metavar="ID", action="append", default=[], help="only this cell; may repeat")
+    add("--gpu-shard", metavar="I/N", help="only the Ith of N balanced parts of the cells")
+    add("--gpu-shuffle", metavar="SEED", type=int, help="start the cells in a random order")
+    add("--gpu-max-time", metavar="DURATION", help="start no cell after this, as in 90m")
     add("--gpu-out", metavar="DIR", type=Path, help="write the cells' results and logs here")
     add("--gpu-keep", action="store_true", help="leave the clusters up")
     add("--gpu-fresh", action="store_true", help="a new cluster for each cell")
@@ -55,14 +59,15 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "gpu_cell" in metafunc.fixturenames:
         with _bad_input_as_usage_error():
-            cells = _harness(metafunc.config).selected_cells()
+            chains = _harness(metafunc.config).chains
         parameters = [
             pytest.param(
                 planned,
                 id=planned.cell.id,
                 marks=[pytest.mark.skip(planned.skip_reason)] if planned.skip_reason else [],
             )
-            for planned in cells
+            for chain in chains
+            for planned in chain
         ]
         metafunc.parametrize("gpu_cell", parameters, indirect=True)
 
@@ -73,8 +78,12 @@ def gpu_cell(request: pytest.FixtureRequest) -> CellRun:
     from harness.lifecycle.cell_run import CellRun
     from harness.lifecycle.pytest_session import CELL_RUN
 
-    cell = CellRun(request.param, _harness(request.config).plan.cluster)
+    session = _harness(request.config)
+    cell = CellRun(request.param, session.plan.cluster)
     request.node.stash[CELL_RUN] = cell
+    if reason := session.time_limit.reason_to_stop:
+        cell.result.reason = reason
+        pytest.skip(reason)
     return cell
 
 

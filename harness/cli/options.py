@@ -23,6 +23,13 @@ Candidate = Annotated[
     str | None,
     typer.Option(metavar="CHART", help="The chart for the version `candidate`: a path or oci://."),
 ]
+Keyword = Annotated[
+    str, typer.Option("-k", metavar="EXPR", help="Only cells whose id matches, as in pytest.")
+]
+ShardOption = Annotated[
+    str | None,
+    typer.Option("--shard", metavar="I/N", help="Only the Ith of N balanced parts of the cells."),
+]
 Yes = Annotated[bool, typer.Option("--yes", help="Create clusters that cost money, unasked.")]
 OutputFormat = Annotated[
     Format, typer.Option("--format", help="With json, standard output is one JSON document.")

@@ -1,26 +1,41 @@
-from harness.cli.options import Candidate, ClusterFile, Format, OutputFormat, Scenarios, print_json
+from harness.cli.options import (
+    Candidate,
+    ClusterFile,
+    Format,
+    Keyword,
+    OutputFormat,
+    Scenarios,
+    ShardOption,
+    print_json,
+)
 
 
 def plan(
     scenarios: Scenarios = None,
     cluster: ClusterFile = "embedded",
     candidate: Candidate = None,
+    keyword: Keyword = "",
+    shard: ShardOption = None,
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """List the cells, and why any is skipped. Touches nothing."""
     from harness.lifecycle.planning import make_plan
+    from harness.lifecycle.selection import select
 
     made = make_plan(scenarios or [], cluster, candidate)
+    chosen = select(made, keyword, shard=shard)
     choices = {name: getattr(made.cluster, name) for name in ("provider", "gpu", "stack")}
     if output is Format.JSON:
         cells = [
             {"id": each.cell.id, "axes": each.cell.axes.as_json(), "skipped": each.skip_reason}
-            for each in made.cells
+            for each in chosen.cells
         ]
-        print_json(choices | {"cells": cells})
+        part = {"shard": chosen.shard.model_dump()} if chosen.shard else {}
+        print_json(choices | part | {"cells": cells})
         return
-    for each in made.cells:
+    for each in chosen.cells:
         print(each.cell.id + (f"\n  skipped: {each.skip_reason}" if each.skip_reason else ""))
-    skipped = sum(bool(each.skip_reason) for each in made.cells)
+    skipped = sum(bool(each.skip_reason) for each in chosen.cells)
     described = ", ".join(f"{name} {value}" for name, value in choices.items())
-    print(f"{len(made.cells) - skipped} to run, {skipped} skipped; {described}")
+    described += f"; shard {shard} of {len(chosen.matched)} cells" if shard else ""
+    print(f"{len(chosen.cells) - skipped} to run, {skipped} skipped; {described}")

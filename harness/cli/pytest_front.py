@@ -1,23 +1,31 @@
-"""Runs `pytest scenarios/`, untouched by the user's own pytest settings and plugins."""
+"""Runs `pytest scenarios/`, and hands back what it recorded."""
 
 import contextlib
 import io
-import os
 from collections.abc import Sequence
 
 import pytest
 
 from harness.core.errors import InfrastructureError
-from harness.core.paths import shipped
 from harness.core.results import RunResult
-from harness.core.scratch import lasting_scratch_folder
 from harness.core.secrets import redact
+from harness.lifecycle.pytest_arguments import isolated_pytest
+from harness.lifecycle.pytest_session import RESUMED
+from harness.lifecycle.remote.controller import RemoteWorkers
+from harness.lifecycle.remote.hosts import SshWorker
+from harness.lifecycle.resume import Resumed
 from harness.plugin import SESSION_PLUGIN
 
 
-class _ResultCatcher:
+class _Front:
     run: RunResult | None = None
     crashed = False
+
+    def __init__(self, resumed: Resumed) -> None:
+        self._resumed = resumed
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.stash[RESUMED] = self._resumed
 
     def pytest_internalerror(self) -> None:
         self.crashed = True
@@ -27,33 +35,28 @@ class _ResultCatcher:
             self.run = session.recorder.run
 
 
-def run_cells(arguments: Sequence[str]) -> RunResult:
-    folder = shipped("scenarios")
-    for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
-        os.environ.pop(variable, None)
-    isolation = [f"--config-file={folder / 'pytest.ini'}", f"--rootdir={folder}", "--noconftest"]
-    isolation.append(f"--basetemp={lasting_scratch_folder() / 'pytest'}")  # xdist makes one
-    plugins = ["--disable-plugin-autoload", "-pharness.plugin", "-pxdist", "-pno:cacheprovider"]
-    catcher, chatter = _ResultCatcher(), io.StringIO()
+def run_cells(
+    options: Sequence[str],
+    local_workers: int = 1,
+    remote: Sequence[SshWorker] = (),
+    resumed: Resumed | None = None,
+) -> RunResult:
+    front, chatter = _Front(resumed or Resumed()), io.StringIO()
+    arguments = [*isolated_pytest(), *options]
+    plugins: list[object] = [front]
+    if remote:
+        over_ssh = RemoteWorkers(remote, options, SESSION_PLUGIN)
+        arguments = over_ssh.arguments(arguments, local_workers)
+        plugins.append(over_ssh)
+    elif local_workers > 1:
+        arguments.append(f"--numprocesses={local_workers}")
     with contextlib.redirect_stdout(chatter):
-        status = pytest.main(
-            [
-                str(folder / "test_matrix.py"),
-                *isolation,
-                *plugins,
-                "-s",
-                "--gpu-progress",
-                *arguments,
-            ],
-            plugins=[catcher],
-        )
+        status = pytest.main(arguments, plugins=plugins)
     ending = "\n".join(redact(chatter.getvalue()).splitlines()[-20:])
-    if catcher.run is None:
+    if front.run is None:
         if status == pytest.ExitCode.INTERRUPTED:
             raise KeyboardInterrupt
         raise InfrastructureError(f"pytest did not start:\n{ending}")
-    if catcher.crashed or status == pytest.ExitCode.USAGE_ERROR:
-        catcher.run.errors.append(f"pytest stopped:\n{ending}")
-    elif not catcher.run.cells and not catcher.run.interrupted:
-        catcher.run.errors.append("no cell's id matches -k; `gpu-harness plan` lists them")
-    return catcher.run
+    if front.crashed or status == pytest.ExitCode.USAGE_ERROR:
+        front.run.errors.append(f"pytest stopped:\n{ending}")
+    return front.run

@@ -3,7 +3,7 @@ import secrets
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,15 +11,13 @@ from harness.cli.options import (
     Candidate,
     ClusterFile,
     Format,
+    Keyword,
     OutputFormat,
     Scenarios,
+    ShardOption,
     Yes,
     print_json,
 )
-from harness.core.errors import InputError, Problem
-
-if TYPE_CHECKING:
-    from harness.spec import ClusterSpec
 
 
 def run(
@@ -30,11 +28,29 @@ def run(
         typer.Option(metavar="DIR", help="For results. [default: a new folder under ./results]"),
     ] = None,
     processes: Annotated[
-        int, typer.Option("-n", metavar="N", min=0, help="Run this many cells at once.")
-    ] = 0,
-    keyword: Annotated[
-        str, typer.Option("-k", metavar="EXPR", help="Only cells whose id matches, as in pytest.")
-    ] = "",
+        str,
+        typer.Option("-n", metavar="N|auto", help="Workers on this machine, each with a cluster."),
+    ] = "auto",
+    worker: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ssh=HOST", help="A worker on another machine. May be repeated."),
+    ] = None,
+    keyword: Keyword = "",
+    cell: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Only the cell with just this id. May be repeated."),
+    ] = None,
+    shard: ShardOption = None,
+    shuffle: Annotated[
+        int | None, typer.Option(metavar="SEED", help="Start the cells in a seeded random order.")
+    ] = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep that run's finished cells, if nothing has changed."),
+    ] = None,
+    max_time: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Start no cell after this, as in 90m.")
+    ] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="A new cluster for each cell, not one a worker.")
     ] = False,
@@ -53,58 +69,36 @@ def run(
     with interruptible():
         from rich.console import Console
 
-        from harness.cli.consent import confirmed
-        from harness.cli.pytest_front import run_cells
-        from harness.report import print_summary, remove_results
+        from harness.cli.launch import launch
+        from harness.cli.run_request import RunRequest
+        from harness.report import print_summary
         from harness.spec.text import expand_home
 
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        folder = expand_home(out or Path("results", name)).absolute()
-        spec, cells = _check_input(scenarios or [], cluster, candidate, folder, keyword)
-        at_once = cells if keep else min(cells, processes or 1)
-        yes = bool(cells) and confirmed(spec, yes=yes, clusters=cells, at_once=at_once)
-        remove_results(folder)
-
-    arguments = [f"--gpu-scenario={scenario}" for scenario in scenarios or []]
-    arguments += [f"--gpu-cluster={cluster}", f"--gpu-out={folder}"]
-    arguments += [f"--numprocesses={min(processes, cells)}"]
-    arguments += [f"--gpu-match={keyword}"] + ["--gpu-keep"] * keep + ["--gpu-yes"] * yes
-    arguments += ["--gpu-fresh"] * fresh + ["--gpu-replace"] * replace
-    arguments += [f"--gpu-candidate={candidate}"] if candidate else []
-    result = run_cells(arguments)
+        folder = expand_home(out or resume or Path("results", name)).absolute()
+        request = RunRequest(
+            scenarios=scenarios or [],
+            cluster=cluster,
+            candidate=candidate,
+            out=folder,
+            processes=processes,
+            workers=worker or [],
+            keyword=keyword,
+            cells=cell or [],
+            shard=shard,
+            shuffle=shuffle,
+            resume=resume and expand_home(resume).absolute(),
+            max_time=max_time,
+            fresh=fresh,
+            replace=replace,
+            keep=keep,
+            yes=yes,
+        )
+        result = launch(request)
     if output is Format.JSON:
         print_json(result.model_dump(mode="json"))
     else:
-        print_summary(result, Console())
+        print_summary(result, Console(), folder)
     if os.path.lexists(folder / "results.json"):
         print(f"Results are in {folder}", file=sys.stderr)
     raise typer.Exit(result.exit_status)
-
-
-def _check_input(
-    scenarios: list[str], cluster: str, candidate: str | None, folder: Path, keyword: str
-) -> tuple["ClusterSpec", int]:
-    """Also counts the cells that will run. Raises with every problem of the files and the flags."""
-    from harness.lifecycle.planning import make_plan
-    from harness.lifecycle.selection import id_filter
-
-    problems = _folder_problems(folder)
-    try:
-        matches = id_filter(keyword)
-    except InputError as error:
-        problems += error.problems
-    try:
-        plan = make_plan(scenarios, cluster, candidate)
-    except InputError as error:
-        raise InputError([*error.problems, *problems]) from None
-    if problems:
-        raise InputError(problems)
-    return plan.cluster, sum(not each.skip_reason and matches(each.cell.id) for each in plan.cells)
-
-
-def _folder_problems(folder: Path) -> list[Problem]:
-    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if existing.is_dir() and os.access(existing, os.W_OK | os.X_OK):
-        return []
-    trouble = "cannot be written to" if existing.is_dir() else "is not a folder"
-    return [Problem("--out", None, f"{existing} {trouble}", "Choose another folder with --out.")]

@@ -3,7 +3,8 @@
 import contextlib
 import json
 import logging
-from collections.abc import Generator, Iterable
+import pickle
+from collections.abc import Generator, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,17 +13,21 @@ import pytest
 from harness.core.errors import ExitStatus, InfrastructureError, InputError
 from harness.core.interrupts import interruptible, uninterrupted
 from harness.core.results import CellResult
-from harness.core.secrets import redact, redact_values
+from harness.core.secrets import redact, redact_values, register_values
 from harness.core.vocabulary import Verdict
 from harness.lifecycle.cell_run import CellRun
-from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, PlannedCell, make_plan, read_cluster
+from harness.lifecycle.pickling import pickled
+from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, make_plan, read_cluster
 from harness.lifecycle.progress import show_progress
 from harness.lifecycle.recorder import Recorder
-from harness.lifecycle.selection import id_filter
-from harness.lifecycle.sharing import chains
+from harness.lifecycle.resume import Resumed
+from harness.lifecycle.scheduling import ChainScheduling
+from harness.lifecycle.selection import Chain, Selection, running_order, select
 from harness.lifecycle.site import Site, SiteUnusable, new_run_id
+from harness.lifecycle.time_limit import TimeLimit
 
 CELL_RUN = pytest.StashKey[CellRun]()
+RESUMED = pytest.StashKey[Resumed]()
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +39,12 @@ class HarnessSession:
         self._run_id: str = self._worker.get("gpu_run_id") or new_run_id()
         self._cluster_name: str = config.getoption("gpu_cluster") or DEFAULT_CLUSTER
         self._candidate: str | None = config.getoption("gpu_candidate")
+        self._resumed = config.stash.get(RESUMED, Resumed())
+        self._kept = set(self._worker.get("gpu_kept", self._resumed.kept))
+        self._local_workers = 1
+        self.time_limit = TimeLimit(
+            config.getoption("gpu_max_time"), self._worker.get("gpu_seconds_spent", 0)
+        )
         self._cleanup = contextlib.ExitStack()
         self._cleanup.enter_context(interruptible())
         if config.getoption("gpu_progress"):
@@ -41,42 +52,81 @@ class HarnessSession:
         config.add_cleanup(self._cleanup.close)
         self._started = False
         # Results travel on reports, and only the controller writes them.
-        writes = config.getoption("gpu_out") and not self._worker
-        self.recorder = Recorder(self.plan, config.getoption("gpu_out")) if writes else None
+        self.recorder: Recorder | None = None
+        if (out := config.getoption("gpu_out")) and not self._worker:
+            self.recorder = Recorder(self.plan, out, self._selection.shard, self._resumed)
 
     def check_input(self) -> None:
         """The default scenario is left out: tests that use no cell need not be able to run it."""
         if self._config.getoption("gpu_scenario"):
-            _ = self.plan
+            _ = self._selection
         else:
-            read_cluster(self._cluster_name, self._candidate)
+            _ = self.site
 
     @cached_property
     def plan(self) -> Plan:
+        if sent := self._worker.get("gpu_plan"):
+            plan: Plan = pickle.loads(sent)
+            for each in {id(each.cell.scenario): each.cell.scenario for each in plan.cells}.values():
+                register_values([each.values, each.values_at])
+            register_values([plan.cluster.values, plan.cluster.dra.values])
+            return plan
         return make_plan(
             self._config.getoption("gpu_scenario"), self._cluster_name, self._candidate
         )
 
-    def selected_cells(self) -> list[PlannedCell]:
-        matches = id_filter(self._config.getoption("gpu_match"))
-        chosen = [planned for planned in self.plan.cells if matches(planned.cell.id)]
-        return [planned for chain in chains(chosen) for planned in chain]
+    @cached_property
+    def chains(self) -> list[Chain]:
+        """The cells that this session has yet to run, in the order in which they start."""
+        cells = [each for each in self._selection.cells if each.cell.id not in self._kept]
+        seed = self._config.getoption("gpu_shuffle")
+        return running_order(cells, shared=self.site.reuses, seed=seed)
 
     @cached_property
     def site(self) -> Site:
         options = ("gpu_keep", "gpu_yes", "gpu_fresh", "gpu_replace")
         keep, yes, fresh, replace = map(self._config.getoption, options)
-        spec = read_cluster(self._cluster_name, self._candidate)
+        if self.recorder or "gpu_plan" in self._worker:
+            spec = self.plan.cluster
+        else:
+            spec = read_cluster(self._cluster_name, self._candidate)
         site = Site(spec, self._run_id, keep=keep, confirmed=yes, fresh=fresh, replace=replace)
         self._cleanup.callback(site.close)
         return site
 
+    @cached_property
+    def _selection(self) -> Selection:
+        options = ("gpu_match", "gpu_cell", "gpu_shard")
+        return select(self.plan, *map(self._config.getoption, options))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        self._local_workers = sum(bool(spec.popen) for spec in specs)
+        # Each worker counts only its own clusters.
+        if self._local_workers and (problems := self.site.refusals(self._local_workers)):
+            raise pytest.UsageError(str(InputError(problems)))
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["gpu_run_id"] = self._run_id
-        # Each worker counts only its own clusters.
-        if problems := self.site.refusals(node.workerinput["workercount"]):
-            raise pytest.UsageError(str(InputError(problems)))
+        node.workerinput["gpu_kept"] = list(self._kept)
+        node.workerinput["gpu_seconds_spent"] = self.time_limit.spent
+        node.workerinput.setdefault("gpu_run_id", self._run_id)
+        if self.recorder and node.gateway.spec.popen:  # so a file edited mid-run changes nothing
+            node.workerinput["gpu_plan"] = pickled(self.plan)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config) -> ChainScheduling | None:
+        has_cells = self.recorder or config.getoption("gpu_scenario")
+        if not has_cells or config.getoption("dist") != "load":
+            return None
+        first = {each.cell.id: chain[0].cell.id for chain in self.chains for each in chain}
+
+        def chain_of(node_id: str) -> object:
+            cell = _cell_id(node_id)
+            return (node_id.rpartition("[")[0], first[cell]) if cell in first else node_id
+
+        workers = config.pluginmanager.getplugin("dsession").nodemanager.specs  # type: ignore[union-attr]
+        return ChainScheduling(len(workers), chain_of)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._start(item.nodeid for item in session.items)
@@ -109,6 +159,7 @@ class HarnessSession:
                 redact_values(cell.result.model_dump(mode="json"))
             )
             vars(report)["gpu_environment"] = self.site.provider.environment
+            vars(report)["gpu_site_unusable"] = isinstance(error, SiteUnusable)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -138,10 +189,15 @@ class HarnessSession:
         if not self.recorder or self._started or self._config.getoption("collectonly"):
             return
         self._started = True
-        self.recorder.expect(node_id.rpartition("[")[2].removesuffix("]") for node_id in node_ids)
-        if cells := self.recorder.cells_to_run:
+        if all(each.skip_reason for each in self._selection.matched):
+            if not self._selection.matched:
+                self.recorder.record_error("no cell's id matches -k; `gpu-harness plan` lists them")
+            elif self._selection.shard:  # one shard may have nothing to judge, but not all
+                self.recorder.record_error("every cell of every shard is skipped")
+        self.recorder.expect(map(_cell_id, node_ids))
+        if clusters := min(self.recorder.cells_to_run, self._local_workers):
             try:
-                self.site.open(min(cells, self._config.getoption("numprocesses", None) or 1))
+                self.site.open(clusters)  # builds once what all of this machine's workers need
             except (SiteUnusable, InputError) as error:
                 self.recorder.record_error(str(error))
                 pytest.exit(str(error), error.exit_status)
@@ -161,6 +217,10 @@ class HarnessSession:
             self.recorder.finish()
             if self.recorder.run.cells:  # to pytest, a run of skipped cells is a success
                 session.exitstatus = session.exitstatus or self.recorder.run.exit_status
+
+
+def _cell_id(node_id: str) -> str:
+    return node_id.rpartition("[")[2].removesuffix("]")
 
 
 _BAD = (Verdict.FAILED, Verdict.ERROR)

@@ -2,18 +2,21 @@
 
 import contextlib
 import logging
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
 
 from harness import stack
 from harness.core.interrupts import uninterrupted
-from harness.core.results import CellResult, RunResult
+from harness.core.results import FAILING, CellResult, RunResult, Shard
 from harness.core.secrets import redact
 from harness.core.vocabulary import Verdict
 from harness.lifecycle.cell_run import result_before_running
+from harness.lifecycle.inputs import Inputs
 from harness.lifecycle.planning import Plan
-from harness.report import remove_results, write_results
+from harness.lifecycle.resume import Resumed
+from harness.report import Checkpoints, remove_results, write_results
 
 _RESERVE_BYTES = 1 << 20
 
@@ -21,45 +24,61 @@ log = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(self, plan: Plan, folder: Path | None) -> None:
-        cluster = plan.cluster
+    def __init__(
+        self,
+        plan: Plan,
+        folder: Path,
+        shard: Shard | None = None,
+        resumed: Resumed | None = None,
+    ) -> None:
+        cluster, resumed = plan.cluster, resumed or Resumed()
         self.run = RunResult(
             provider=cluster.provider,
             gpu=cluster.gpu,
             stack=cluster.stack,
             cluster=cluster.name,
             substituted=stack.substituted(cluster),
-            environment={"gpu-harness": version("gpu-harness")},
+            environment=resumed.environment | {"gpu-harness": version("gpu-harness")},
+            started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            shard=shard,
             cells=[],
         )
+        self.cells_to_run = 0
         self._planned = {planned.cell.id: planned for planned in plan.cells}
+        self._inputs = Inputs(cluster, plan.cells)
+        self._kept = resumed.kept
         self._results: dict[str, CellResult] = {}
+        self._done: set[str] = set()
         self._folder = folder
-
-    @property
-    def cells_to_run(self) -> int:
-        return sum(not self._planned[cell].skip_reason for cell in self._results)
+        self._checkpoints = Checkpoints(folder)
+        self._has_files = False
 
     def expect(self, cell_ids: Iterable[str]) -> None:
-        """Until they finish, these cells stand in the files as not run."""
+        """Until they finish, these cells stand in the files as not run, in the plan's order."""
         expected = set(cell_ids)
-        for cell in self._planned:
-            if cell in expected:
-                self._results.setdefault(cell, result_before_running(self._planned[cell]))
-        if self._folder and not self._results:
-            remove_results(self._folder)
-        elif self._folder:
+        for cell, planned in self._planned.items():
+            if cell in self._kept:
+                self._results[cell] = self._kept[cell]
+            elif cell in expected:
+                self._results[cell] = result_before_running(planned)
+                self.cells_to_run += not planned.skip_reason
+        self._has_files = bool(self._results or self.run.shard)  # `report` needs every shard's
+        if self._has_files:
             self._take_reserve()
-            self._save()
+            self._save(self._checkpoints.save)
+        else:
+            remove_results(self._folder)
 
     def record(self, result: CellResult) -> None:
         earlier = self._results.get(result.id)
+        result.inputs = self._inputs.of(self._planned[result.id])
         # Where several tests run one cell, a later pass must not hide an earlier failure.
-        if not earlier or earlier.verdict not in (Verdict.FAILED, Verdict.ERROR):
+        if not earlier or earlier.verdict not in (*FAILING, Verdict.ERROR):
             self._results[result.id] = result
-        self._save()
+        self._save(self._checkpoints.save)
         if result.verdict is not Verdict.NOT_RUN:
-            done = sum(cell.verdict not in _UNTRIED for cell in self.run.cells)
+            self._done.add(result.id)
+            done = len(self._done)
             log.info("%s: %s (%d of %d)", result.id, result.verdict, done, self.cells_to_run)
 
     def record_error(self, message: str) -> None:
@@ -67,35 +86,31 @@ class Recorder:
             self.run.errors.append(message)
 
     def finish(self) -> None:
-        if self._results:
-            self._save()
+        if self._has_files:
+            self._save(self._write_all)
             self._free_reserve()
 
-    def _save(self) -> None:
+    def _write_all(self, run: RunResult) -> None:
+        write_results(run, self._folder)
+
+    def _save(self, write: Callable[[RunResult], None]) -> None:
         self.run.cells = list(self._results.values())
-        if not self._folder:
-            return
         with uninterrupted():
             try:
-                write_results(self.run, self._folder)
+                write(self.run)
             except OSError as error:
                 self.record_error(f"cannot write results to {self._folder}: {error.strerror}")
                 self._free_reserve()
                 with contextlib.suppress(OSError):
-                    write_results(self.run, self._folder)
+                    write(self.run)
                 self._take_reserve()  # or whatever filled the disk takes that room too
 
     def _take_reserve(self) -> None:
         """Given up when the disk fills, so that the results still fit."""
-        if self._folder:
-            with contextlib.suppress(OSError):
-                self._folder.mkdir(parents=True, exist_ok=True)
-                (self._folder / ".reserve").write_bytes(bytes(_RESERVE_BYTES))
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            (self._folder / ".reserve").write_bytes(bytes(_RESERVE_BYTES))
 
     def _free_reserve(self) -> None:
-        if self._folder:
-            with contextlib.suppress(OSError):
-                (self._folder / ".reserve").unlink()
-
-
-_UNTRIED = (Verdict.SKIPPED, Verdict.NOT_RUN)
+        with contextlib.suppress(OSError):
+            (self._folder / ".reserve").unlink()

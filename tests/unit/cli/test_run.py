@@ -9,7 +9,7 @@ import pytest
 SIGNAL_ON_READING = """
 import signal, sys
 def hook(event, arguments):
-    in_pytest = "harness.lifecycle.pytest_session" in sys.modules
+    in_pytest = "xdist.plugin" in sys.modules
     if event == "open" and str(arguments[0]).endswith("default.yaml") and in_pytest == {late}:
         signal.raise_signal(signal.{name})
 sys.addaudithook(hook)
@@ -17,7 +17,7 @@ sys.addaudithook(hook)
 
 
 def test_a_dead_engine_leaves_cells_that_did_not_run_and_one_message(cli, socket_path):
-    done = cli("run", "default", "hardened-upgrade")
+    done = cli("run", "default", "hardened-upgrade", "-n0")
     assert done.returncode == 3
     assert (done.stdout + done.stderr).count(f"{socket_path} does not answer") == 1
     [folder] = Path("results").absolute().iterdir()

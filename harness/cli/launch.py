@@ -1,0 +1,65 @@
+"""Settles what a run has left to do and who does it, then starts it."""
+
+import logging
+
+from harness.cli.consent import confirmed
+from harness.cli.pytest_front import run_cells
+from harness.cli.run_request import Checked, RunRequest
+from harness.core.results import RunResult
+from harness.lifecycle.progress import show_progress
+from harness.lifecycle.remote.hosts import greet
+from harness.lifecycle.resume import Resumed, carry_logs, resume
+from harness.lifecycle.selection import running_order
+from harness.lifecycle.site import Site
+from harness.lifecycle.sizing import auto_size
+from harness.report import remove_results
+
+log = logging.getLogger(__name__)
+
+
+def launch(request: RunRequest) -> RunResult:
+    checked = request.checked()
+    spec, chosen = checked.plan.cluster, checked.selection.cells
+    site = Site(spec, run_id="", keep=request.keep, fresh=request.fresh)
+    with show_progress():
+        resumed = _resume(checked)
+        left = [each for each in chosen if not (each.skip_reason or each.cell.id in resumed.kept)]
+        chains = len(running_order(left, shared=site.reuses, seed=request.shuffle))
+        remote = checked.remote[:chains]
+        local = _local_workers(checked, site, chains - len(remote))
+    workers = local + len(remote)
+    own = sum(each.needs_own_cluster for each in left)
+    yes = bool(left) and confirmed(
+        spec,
+        yes=request.yes,
+        # A cell that needs its own cluster also ends the one that its worker held.
+        clusters=min(len(left), workers + 2 * own) if site.reuses else len(left),
+        at_once=len(left) if request.keep and not remote else local,
+        replace=request.replace,
+    )
+    if not request.resumes_in_place:
+        remove_results(request.out)
+    greet(remote, spec)
+    if request.resume:
+        carry_logs(resumed, chosen, request.resume, request.out)
+    return run_cells(request.pytest_options(confirmed=yes), local, remote, resumed)
+
+
+def _resume(checked: Checked) -> Resumed:
+    if checked.earlier is None:
+        return Resumed()
+    resumed = resume(checked.earlier, checked.plan.cluster, checked.selection.cells)
+    log.info("resuming: %d finished cell(s) are kept", len(resumed.kept))
+    for reason, ids in resumed.repeated.items():
+        log.info("%d finished cell(s) run again, such as %s: %s", len(ids), ids[0], reason)
+    return resumed
+
+
+def _local_workers(checked: Checked, site: Site, chains: int) -> int:
+    if checked.remote:  # the controller takes part only when asked, as it may have no engine
+        return min(checked.processes or 0, chains)
+    if checked.processes is not None or chains < 2:
+        return min(checked.processes or 1, chains)
+    workers, reason = auto_size(site.provider, chains)
+    log.info("-n auto chose %d worker%s: %s", workers, "s" * (workers != 1), reason)
+    return workers

@@ -1,0 +1,109 @@
+"""What `run` was asked for, and all that can be wrong with it."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from harness.core.errors import InputError, Problem
+from harness.core.results import RunResult
+from harness.lifecycle.planning import Plan, make_plan
+from harness.lifecycle.remote.hosts import SshWorker, read_workers, refuse_shared_clusters
+from harness.lifecycle.resume import read_earlier, refuse_to_drop
+from harness.lifecycle.selection import Selection, id_filter, select
+from harness.lifecycle.shards import read_shard
+from harness.lifecycle.time_limit import TimeLimit
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Checked:
+    plan: Plan
+    selection: Selection
+    processes: int | None
+    """None is `auto`."""
+    remote: list[SshWorker]
+    earlier: RunResult | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    scenarios: list[str]
+    cluster: str
+    candidate: str | None
+    out: Path
+    processes: str
+    workers: list[str]
+    keyword: str
+    cells: list[str]
+    shard: str | None
+    shuffle: int | None
+    resume: Path | None
+    max_time: str | None
+    fresh: bool
+    replace: bool
+    keep: bool
+    yes: bool
+
+    @property
+    def resumes_in_place(self) -> bool:
+        return self.resume is not None and self.resume.resolve() == self.out.resolve()
+
+    def checked(self) -> Checked:
+        """Raises with every problem of the files and the flags."""
+        problems: list[Problem] = []
+
+        def attempt(read: Callable[..., T], *arguments: object) -> T | None:
+            try:
+                return read(*arguments)
+            except InputError as error:
+                problems.extend(error.problems)
+                return None
+
+        plan = attempt(make_plan, self.scenarios, self.cluster, self.candidate)
+        attempt(_check_folder, self.out)
+        attempt(id_filter, self.keyword)
+        attempt(TimeLimit, self.max_time)
+        if self.shard is not None:
+            attempt(read_shard, self.shard)
+        processes = attempt(_read_processes, self.processes)
+        remote = attempt(read_workers, self.workers) or []
+        earlier = attempt(read_earlier, self.resume) if self.resume else None
+        selection = plan and attempt(select, plan, self.keyword, self.cells, self.shard)
+        if plan and remote:
+            attempt(refuse_shared_clusters, plan.cluster)
+        if selection and earlier and self.resumes_in_place:
+            attempt(refuse_to_drop, earlier, selection.cells)
+        if problems or not plan or not selection:
+            raise InputError(problems)
+        return Checked(plan, selection, processes, remote, earlier)
+
+    def pytest_options(self, *, confirmed: bool) -> list[str]:
+        stated = {"cluster": self.cluster, "candidate": self.candidate, "out": self.out}
+        stated |= {"match": self.keyword, "shard": self.shard, "max-time": self.max_time}
+        pairs: list[tuple[str, object]] = [*stated.items(), ("shuffle", self.shuffle)]
+        pairs += [("scenario", each) for each in self.scenarios]
+        pairs += [("cell", each) for each in self.cells]
+        flags = {"keep": self.keep, "yes": confirmed, "fresh": self.fresh, "replace": self.replace}
+        options = [f"--gpu-{name}={value}" for name, value in pairs if value is not None]
+        return options + [f"--gpu-{name}" for name, is_on in flags.items() if is_on]
+
+
+def _read_processes(written: str) -> int | None:
+    if written == "auto":
+        return None
+    if not re.fullmatch("[0-9]{1,6}", written):
+        advice = "Give `auto`, or 0 or more."
+        raise InputError([Problem("-n", None, f"{written!r} is not a number of workers", advice)])
+    return int(written)
+
+
+def _check_folder(folder: Path) -> None:
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        trouble = "cannot be written to" if existing.is_dir() else "is not a folder"
+        advice = "Choose another folder with --out."
+        raise InputError([Problem("--out", None, f"{existing} {trouble}", advice)])

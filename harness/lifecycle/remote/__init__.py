@@ -1,0 +1,1 @@
+"""xdist's workers on other machines, over SSH."""

@@ -1,0 +1,80 @@
+"""Which cells of an earlier run still stand."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from harness.core.errors import InputError, Problem
+from harness.core.results import CellResult, RunResult
+from harness.core.vocabulary import Verdict
+from harness.lifecycle.inputs import Inputs
+from harness.lifecycle.planning import PlannedCell
+from harness.lifecycle.upstream import Upstream
+from harness.spec import ClusterSpec
+
+_JUDGED = (Verdict.PASSED, Verdict.FAILED, Verdict.KNOWN_ISSUE, Verdict.FLAKY)
+_NOTE = "kept from an earlier run with the same inputs"
+
+
+@dataclass
+class Resumed:
+    kept: dict[str, CellResult] = field(default_factory=dict)
+    repeated: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The finished cells that run again, by reason."""
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+def read_earlier(folder: Path) -> RunResult:
+    file = folder / "results.json"
+    try:
+        return RunResult.model_validate_json(file.read_bytes())
+    except OSError as error:
+        message = f"cannot read {file}: {error.strerror}"
+    except ValidationError:
+        message = f"{file} is damaged, or a newer release wrote it"
+    raise InputError([Problem("--resume", None, message, "Give the folder of a run's results.")])
+
+
+def refuse_to_drop(earlier: RunResult, cells: Sequence[PlannedCell]) -> None:
+    """For results that are about to be replaced."""
+    ours = {each.cell.id for each in cells if not each.skip_reason}
+    if lost := [c.id for c in earlier.cells if c.verdict in _JUDGED and c.id not in ours]:
+        message = f"would lose {len(lost)} finished cell(s) that this run lacks, such as {lost[0]}"
+        advice = "Give the earlier run's scenarios, -k and --shard, or another folder with --out."
+        raise InputError([Problem("--resume", None, message, advice)])
+
+
+def resume(earlier: RunResult, spec: ClusterSpec, cells: Sequence[PlannedCell]) -> Resumed:
+    finished = {cell.id: cell for cell in earlier.cells if cell.verdict in _JUDGED}
+    inputs, upstream, found = Inputs(spec, cells), Upstream(spec), Resumed()
+    for planned in cells:
+        if planned.skip_reason or not (result := finished.get(planned.cell.id)):
+            continue
+        if result.inputs is None:
+            doubt: str | None = "the earlier run has no digest of their inputs"
+        elif result.inputs != inputs.of(planned):
+            doubt = "the scenario, the cluster file, a chart or the harness has changed"
+        else:
+            doubt = upstream.doubt(planned, result)
+        if doubt:
+            found.repeated[doubt].append(result.id)
+        else:
+            notes = list(dict.fromkeys([*result.notes, _NOTE]))
+            found.kept[result.id] = result.model_copy(update={"notes": notes})
+    found.environment = earlier.environment if found.kept else {}
+    return found
+
+
+def carry_logs(resumed: Resumed, cells: Sequence[PlannedCell], old: Path, new: Path) -> None:
+    """A kept cell keeps its folder. One that runs again must not show an older bundle."""
+    for planned in cells:
+        source, target = (folder / "cells" / planned.cell.id for folder in (old, new))
+        is_kept = planned.cell.id in resumed.kept
+        if not is_kept or source.resolve() != target.resolve():
+            shutil.rmtree(target, ignore_errors=True)
+            if is_kept and source.is_dir():
+                shutil.copytree(source, target)
