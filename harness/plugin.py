@@ -95,6 +95,8 @@ def gpu_log_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
     out, cell = request.config.getoption("gpu_out"), _cell(request)
     folder = out / "cells" / cell.id if out and cell else request.getfixturevalue("tmp_path")
     folder.mkdir(parents=True, exist_ok=True)
+    if cell:
+        cell.keep_evidence_in(folder, out)
     with log_to(folder / "harness.log"):
         yield folder
 
@@ -102,6 +104,8 @@ def gpu_log_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
 @pytest.fixture
 def gpu_cluster(request: pytest.FixtureRequest, gpu_log_dir: Path) -> Iterator[Cluster]:
     """A cluster with no GPU stack. Unless the test is marked `gpu_reuse`, it is the test's own."""
+    from harness.diagnosis.watch import DoomWatch
+
     site, cell = _harness(request.config).site, _cell(request)
     with contextlib.ExitStack() as lease:
         if cell and request.node.get_closest_marker("gpu_reuse"):
@@ -109,6 +113,7 @@ def gpu_cluster(request: pytest.FixtureRequest, gpu_log_dir: Path) -> Iterator[C
         else:
             with cell.timed("provision") if cell else contextlib.nullcontext():
                 cluster = lease.enter_context(site.lease())
+        lease.enter_context(cluster.watched_by(DoomWatch))
         yield cluster
 
 

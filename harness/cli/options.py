@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.completion import cluster_names, scenario_names
+
 
 class Format(StrEnum):
     TEXT = "text"
@@ -14,10 +16,20 @@ class Format(StrEnum):
 
 Scenarios = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[SCENARIO]...", help="Scenario files, or the names of shipped ones."),
+    typer.Argument(
+        metavar="[SCENARIO]...",
+        help="Scenario files, or the names of shipped ones.",
+        autocompletion=scenario_names,
+    ),
 ]
 ClusterFile = Annotated[
-    str, typer.Option("--cluster", metavar="NAME|FILE", help="A cluster file, or a shipped one.")
+    str,
+    typer.Option(
+        "--cluster",
+        metavar="NAME|FILE",
+        help="A cluster file, or a shipped one.",
+        autocompletion=cluster_names,
+    ),
 ]
 Candidate = Annotated[
     str | None,

@@ -20,6 +20,7 @@ from harness.lifecycle.pickling import pickled
 from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, make_plan, read_cluster
 from harness.lifecycle.progress import show_progress
 from harness.lifecycle.recorder import Recorder
+from harness.lifecycle.rerun import rerun_command
 from harness.lifecycle.resume import Resumed
 from harness.lifecycle.scheduling import ChainScheduling
 from harness.lifecycle.selection import Chain, Selection, running_order, select
@@ -58,16 +59,15 @@ class HarnessSession:
 
     def check_input(self) -> None:
         """The default scenario is left out: tests that use no cell need not be able to run it."""
-        if self._config.getoption("gpu_scenario"):
-            _ = self._selection
-        else:
-            _ = self.site
+        _ = self._selection if self._config.getoption("gpu_scenario") else self.site
 
     @cached_property
     def plan(self) -> Plan:
         if sent := self._worker.get("gpu_plan"):
             plan: Plan = pickle.loads(sent)
-            for each in {id(each.cell.scenario): each.cell.scenario for each in plan.cells}.values():
+            for each in {
+                id(each.cell.scenario): each.cell.scenario for each in plan.cells
+            }.values():
                 register_values([each.values, each.values_at])
             register_values([plan.cluster.values, plan.cluster.dra.values])
             return plan
@@ -168,7 +168,11 @@ class HarnessSession:
         if result := getattr(report, "gpu_result", None):
             # Some versions are known only once a cluster exists.
             self.recorder.run.environment |= vars(report)["gpu_environment"]
-            self.recorder.record(CellResult.model_validate(json.loads(result)))
+            cell = CellResult.model_validate(json.loads(result))
+            files = map(self._config.getoption, ("gpu_scenario", "gpu_cluster", "gpu_candidate"))
+            with contextlib.suppress(InputError):  # a file has gone since the run began
+                cell.rerun = rerun_command(cell.id, *files)
+            self.recorder.record(cell)
         elif report.failed and report.when != "teardown":  # as when a worker dies
             self.recorder.record_error(report.longreprtext.strip().splitlines()[-1])
 
@@ -223,4 +227,4 @@ def _cell_id(node_id: str) -> str:
     return node_id.rpartition("[")[2].removesuffix("]")
 
 
-_BAD = (Verdict.FAILED, Verdict.ERROR)
+_BAD = (Verdict.FAILED, Verdict.FLAKY, Verdict.ERROR)

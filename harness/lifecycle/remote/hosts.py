@@ -16,6 +16,7 @@ from harness.core.process import CommandError, run
 from harness.core.scratch import scratch_folder
 from harness.lifecycle.inputs import code_digest
 from harness.lifecycle.pickling import pickled
+from harness.providers import PROVIDERS
 from harness.spec import ClusterSpec
 from harness.spec.text import expand_home
 
@@ -92,7 +93,7 @@ def read_workers(flags: Sequence[str]) -> list[SshWorker]:
 
 def refuse_shared_clusters(spec: ClusterSpec) -> None:
     """No machine could tell that another is using the same hosts, or spending the same budget."""
-    if spec.rke2 or spec.kops or spec.existing:
+    if not PROVIDERS[spec.provider].is_disposable:
         message = f"the clusters of {spec.name} are not on a worker's own machine"
         raise InputError([Problem("--worker", None, message, "Use -n for more workers.")])
 
