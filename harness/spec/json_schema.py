@@ -36,7 +36,7 @@ def json_schema(kind: str) -> Schema:
     head = {"$schema": _DIALECT, "title": f"gpu-harness {kind} file"}
     if kind == "results":
         return head | RunResult.model_json_schema() | head
-    body = _mapping({"scenario": Scenario, "cluster": ClusterSpec}[kind])
+    body = _mapping(Scenario if kind == "scenario" else ClusterSpec)
     version = {"enum": [SCHEMA, str(SCHEMA), None], "default": SCHEMA}
     body["properties"] = {"schema": version} | body["properties"]
     if kind == "scenario":
