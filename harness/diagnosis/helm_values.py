@@ -50,8 +50,28 @@ def keys(values: Mapping[str, Any]) -> list[str]:
     return [".".join(key) for key, _ in leaves(values)]
 
 
-def is_site_specific(key: Key, _: Any) -> bool:
-    return bool(_SITE_SPECIFIC.fullmatch(".".join(key)))
+def is_site_specific(key: Key, value: Any) -> bool:
+    return bool(_SITE_SPECIFIC.fullmatch(".".join(key))) or _names_an_object(key, value)
+
+
+def split_site(values: Mapping[str, Any]) -> tuple[Values, Values]:
+    """What belongs to one site, and what any cluster can run."""
+    config = (values.get("devicePlugin") or {}).get("config") or {}
+    own_map = isinstance(config, Mapping) and config.get("name") and not config.get("create")
+
+    def is_the_sites(key: Key, value: Any) -> bool:
+        in_own_map = bool(own_map) and key[:2] == ("devicePlugin", "config")
+        return in_own_map or is_site_specific(key, value)
+
+    return split(values, is_the_sites)
+
+
+def _names_an_object(key: Key, value: Any) -> bool:
+    """On a cluster that lacks the object, the pod would never start."""
+    if key[-1] == "priorityClassName":
+        return bool(value) and not str(value).startswith("system-")
+    source = value.get("valueFrom") if isinstance(value, Mapping) else None
+    return isinstance(source, Mapping) and bool({"secretKeyRef", "configMapKeyRef"} & source.keys())
 
 
 def as_yaml(document: Mapping[str, Any]) -> str:

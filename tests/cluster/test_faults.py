@@ -248,7 +248,7 @@ def test_a_helm_hook_that_can_never_run_ends_the_cell_with_its_cause(
     cluster.api.create("/api/v1/namespaces", {"metadata": closed})
     chart = standin.write_chart(VERSION, tmp_path)
     (chart / "templates/hook.yaml").write_text(REFUSED_HOOK)
-    values = {"toolkit": {"env": [{"name": "NGC_API_KEY", "value": "planted-in-the-values"}]}}
+    values = {"daemonsets": {"annotations": {"agent-token": "planted-in-the-values"}}}
     scenario = tmp_path / "hook.yaml"
     scenario.write_text(json.dumps({"matrix": {"operator": ["candidate"]}, "values": values}))
     own = make_plan([str(scenario)], str(plan.cluster.path), str(chart))
@@ -263,5 +263,5 @@ def test_a_helm_hook_that_can_never_run_ends_the_cell_with_its_cause(
     assert json.loads(answer.stdout)["findings"][0]["cause"] == result.cause
     files = {file: file.read_text() for file in (out / result.bundle).rglob("*") if file.is_file()}
     assert {"containerd-config-dump.toml", "config.toml", "pod.json"} <= {f.name for f in files}
-    assert "NGC_API_KEY" in files[out / result.bundle / "values.json"]
+    assert "agent-token" in files[out / result.bundle / "values.json"]
     assert not [file for file, text in files.items() if "planted-in-the-values" in text]

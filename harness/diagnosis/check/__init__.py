@@ -11,7 +11,7 @@ from harness.diagnosis import helm_values
 from harness.diagnosis.check.inputs import Stated, read_stated
 from harness.diagnosis.evidence import CONFIDENCES, Evidence, Finding
 from harness.releases.hazards import Hazard, assess
-from harness.releases.hazards_setup import value_at
+from harness.releases.hazards_setup import Setup, value_at
 from harness.spec import Axes, KnownIssue
 
 __all__ = ["Forecast", "forecast", "read_stated"]
@@ -46,8 +46,10 @@ def forecast(stated: Stated, to: str, start: str | None, distribution: str) -> F
     notes = [each.summary for each in hazards if not each.cause]
     notes += [f"{note}." for note in releases.notes(Axes(operator=tuple(path)))]
     notes += _if_cdi_was_a_default(stated, to, start, distribution)
-    site, portable = helm_values.split(stated.values, helm_values.is_site_specific)
+    site, portable = helm_values.split_site(stated.values)
     classes = {each.runtime_class for h in hazards if h.cause for each in h.breaks}
+    # A class that the first release lacks would fail the cell before its upgrade.
+    classes &= Setup(portable, path[0], "kind").handlers().keys()
     # Forced, because a run skips a cell whose settings contradict each other.
     rehearsal = {"schema": 1, "name": "rehearsal", "include": [{"operator": path}]}
     return Forecast(

@@ -158,3 +158,25 @@ def test_any_document_gets_a_forecast_or_a_refusal(document):
     with contextlib.suppress(InputError):
         stated = read_stated(json.dumps(document), "values")
         assert forecast(stated, "26.7.0", "25.3.2", "rke2").rehearsal["schema"] == 1
+
+
+def test_the_rehearsal_needs_nothing_that_its_cluster_lacks(check):
+    text = """
+        operator: {priorityClassName: ours}
+        daemonsets: {priorityClassName: system-node-critical}
+        devicePlugin:
+          config: {name: our-config-map, default: any}
+          env:
+            - {name: DEVICE_LIST_STRATEGY, value: volume-mounts}
+            - {name: LICENCE, valueFrom: {secretKeyRef: {name: ours, key: licence}}}
+    """
+    found = check(text, "--from=25.3.2", "--to=25.10.0")
+    assert found["overridden"] == [
+        "operator.priorityClassName",
+        "devicePlugin.config.name",
+        "devicePlugin.config.default",
+        "devicePlugin.env.LICENCE",
+    ]
+    rehearsal = spec.load_scenario(Path(shlex.split(found["rehearse"])[2]))
+    assert "nvidia-cdi" in str(found["known_issues"])
+    assert "nvidia-cdi" not in rehearsal.runtime_classes
