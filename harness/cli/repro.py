@@ -7,7 +7,6 @@ import typer
 
 from harness.cli.diagnose import RuleFiles
 from harness.cli.options import Format, OutputFormat, print_json
-from harness.core.errors import InputError, Problem
 
 
 def repro(
@@ -22,6 +21,7 @@ def repro(
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """Turn a bug report into a scenario and cluster files. Runs nothing."""
+    from harness.cli.writing import write_files
     from harness.diagnosis import Reader, load_rules
     from harness.diagnosis.repro import reproduce
     from harness.diagnosis.wording import listed
@@ -29,7 +29,7 @@ def repro(
     made = reproduce(Reader().read([report]), load_rules(rules or []))
     numbered = (Path(f"repro-{number}") for number in itertools.count(1))
     folder = out or next(path for path in numbered if not path.exists())
-    _write(folder, made.files)
+    write_files(folder, made.files)
     paths = {name.removesuffix(".yaml"): str(folder / name) for name in made.files}
     if output is Format.JSON:
         print_json({"schema": 1, **vars(made), "files": paths})
@@ -50,22 +50,3 @@ def repro(
             f"  gpu-harness run {made.shipped_scenario}",
         ]
     print("\n".join(lines))
-
-
-def _write(folder: Path, files: dict[str, str]) -> None:
-    from harness.core.files import write_atomically
-
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        edited = [
-            Problem(str(path), None, "exists, with other content", "Choose another --out.")
-            for name, text in files.items()
-            if (path := folder / name).exists() and path.read_bytes() != text.encode()
-        ]
-        if edited:
-            raise InputError(edited)
-        for name, text in files.items():
-            write_atomically(folder / name, text)
-    except OSError as error:
-        message = f"{folder} cannot be written to: {error.strerror}"
-        raise InputError([Problem("--out", None, message, "Choose another folder.")]) from error

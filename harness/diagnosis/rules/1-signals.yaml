@@ -18,6 +18,7 @@ signals:
   stuck:
     - '(nvidia|gpu|nvdp)[\w-]* \d/\d (init:\S+|crashloopbackoff|error|containercreating|\w*containererror|starterror|\w*imagepull\w*)'
     - 'reason: (crashloopbackoff|podinitializing|containercreating|starterror|operandnotready)'
+    - its pods are still refused  # the collector's words for a workload that cannot create pods
   # ClusterPolicy's `ready` is not here: it is also shown when no GPU node was found.
   recovered:
     when:
