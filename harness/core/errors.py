@@ -46,6 +46,10 @@ class InfrastructureError(HarnessError):
     """The machine, engine or cluster failed, so nothing is known about the stack."""
 
 
+class SiteUnusable(InfrastructureError):
+    """No cluster can be had, so there is no point in trying another cell."""
+
+
 class StackError(HarnessError):
     """The GPU stack did not install or converge, although the cluster was healthy."""
 

@@ -1,23 +1,29 @@
 """One cell's result, from before it runs to its verdict."""
 
+import logging
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from harness import releases
 from harness.core.cluster import Cluster
-from harness.core.errors import HarnessError, StackError
+from harness.core.errors import HarnessError, SiteUnusable, StackError
 from harness.core.results import CellResult
+from harness.core.scratch import scratch_folder
 from harness.core.vocabulary import Verdict
 from harness.diagnosis.repro.outcome import reproduced
 from harness.diagnosis.watch import DoomWatch
+from harness.lifecycle.confirmation import is_surprising, settle
 from harness.lifecycle.explainer import Explainer
 from harness.lifecycle.planning import PlannedCell
-from harness.lifecycle.site import SiteUnusable
+from harness.lifecycle.sharing import leads_into
 from harness.lifecycle.walk import Walk, timed
 from harness.probes import Prober, judge
 from harness.probes.judgement import Judgement
-from harness.spec import Axes, ClusterSpec
+from harness.spec import Axes, ClusterSpec, Values
 from harness.stack import Stack, discover
+
+log = logging.getLogger(__name__)
 
 
 def result_before_running(planned: PlannedCell) -> CellResult:
@@ -40,13 +46,31 @@ class CellRun:
         self.result = result_before_running(planned)
         self._notes = list(self.result.notes)
         self._cluster_spec = cluster_spec
-        self._planned = planned
+        self.planned = planned
         self._walk: Walk | None = None
+        self._earlier_walk: Walk | None = None
         self._explainer = Explainer()
+        self._folders: tuple[Path, Path | None] | None = None
+        self.second_opinion: Callable[[CellRun, Path], None] | None = None
+        """Runs a cell on a fresh cluster, with its logs in that folder."""
 
     def keep_evidence_in(self, log_dir: Path, out: Path | None) -> None:
         """`out` is the folder of results.json, if there is one."""
-        self._explainer = Explainer(log_dir, out)
+        self._explainer, self._folders = Explainer(log_dir, out), (log_dir, out)
+
+    def add_note(self, note: str) -> None:
+        self._notes.append(note)
+
+    @property
+    def installed_values(self) -> Values:
+        return self._walk.installed_values if self._walk else {}
+
+    def go_on_from(self, earlier: "CellRun") -> bool:
+        """Take its hops as this cell's first, if they are the same and all went well."""
+        if earlier.result.verdict is Verdict.PASSED and leads_into(earlier.planned, self.planned):
+            self._earlier_walk = earlier._walk
+            self.add_note(f"its first steps are those of {earlier.id}, which ran just before")
+        return self._earlier_walk is not None
 
     def run(self, cluster: Cluster, stack: Stack, prober: Prober) -> CellResult:
         """Walk the cell's path and judge it."""
@@ -60,17 +84,23 @@ class CellRun:
             self.result.seconds,
             observed=self._keep_first_failure,
         )
+        if self._earlier_walk:
+            walk.take_over(self._earlier_walk)
         try:
             with cluster.watched_by(DoomWatch):
-                if self._planned.probes_only:
+                if self.planned.probes_only:
                     self._probe_what_is_there(cluster, walk)
                 else:
-                    walk.follow(self._planned.requests)
+                    walk.follow(self.planned.requests)
         except HarnessError as error:
             self.end_with(error)
         else:
             self._judge(walk)
             self._conclude()
+        shared = self.result.cluster_use in ("reset", "continued")
+        if shared and is_surprising(self.result, walk.values, self._runtime_classes):
+            prober.close()
+            self._confirm()
         return self.result
 
     def end_with(self, error: BaseException) -> None:
@@ -84,6 +114,26 @@ class CellRun:
         else:
             self._stopped_by(error, reason)
         self._conclude(reason)
+
+    def _confirm(self) -> None:
+        first = self.result
+        if not self.second_opinion:
+            first.notes.append("not confirmed on a fresh cluster, since this one is not replaced")
+            return
+        log.info("%s: %s, which was not expected; repeating it afresh", self.id, first.verdict)
+        again = CellRun(self.planned, self._cluster_spec)
+        # Until then there is no verdict, and an interrupt must not find one.
+        self.result = result_before_running(self.planned)
+        with timed(first.seconds, "confirm"), scratch_folder() as log_dir:
+            if self._folders:
+                log_dir = self._folders[0] / "confirmation"  # noqa: PLW2901
+                again.keep_evidence_in(log_dir, self._folders[1])
+            try:
+                self.second_opinion(again, log_dir)
+            except (HarnessError, OSError) as error:
+                again.end_with(error)
+        ours = {"seconds": first.seconds, "rerun": first.rerun, "inputs": first.inputs}
+        self.result = settle(first, again.result).model_copy(update=ours)
 
     def _conclude(self, error: str | None = None) -> None:
         self._explainer.explain(self.result, self._walk.hops if self._walk else [], error)

@@ -5,33 +5,27 @@ import logging
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from harness import stack
 from harness.core.cluster import Cluster
-from harness.core.errors import InfrastructureError, InputError, Problem
+from harness.core.errors import InfrastructureError, InputError, Problem, SiteUnusable
 from harness.core.interrupts import uninterrupted
 from harness.core.owners import dead_owners, tracked
 from harness.core.paths import cache_dir
 from harness.core.state import ClusterRecord, is_in_use
 from harness.lifecycle import leftovers
 from harness.lifecycle.availability import provider_problems
+from harness.lifecycle.cell_run import CellRun
 from harness.lifecycle.leftovers import delete_cluster
+from harness.lifecycle.reuse import SharedCluster
 from harness.providers import PROVIDERS
 from harness.spec import CANDIDATE, Axes, ClusterSpec
-
-if TYPE_CHECKING:
-    from harness.lifecycle.cell_run import CellRun
 
 __all__ = ["Site", "SiteUnusable", "delete_cluster", "new_run_id"]
 
 _FINISH = "\n  To finish, run: gpu-harness gc"
 
 log = logging.getLogger(__name__)
-
-
-class SiteUnusable(InfrastructureError):
-    """No cluster can be made, so there is no point in trying another cell."""
 
 
 def new_run_id() -> str:
@@ -57,7 +51,8 @@ class Site:
         self._prefix = f"gpu-harness-{run_id}-"
         self._keep = keep
         self._confirmed = confirmed
-        self._fresh, self._replace = fresh, replace
+        self._fresh = fresh
+        self._shared = SharedCluster(self.provider, self._lease, replace=replace)
         self._held = 0
         self._cleanup = contextlib.ExitStack()
         self._opened = False
@@ -106,9 +101,13 @@ class Site:
             self._failure = SiteUnusable(error)
             raise self._failure from error
 
-    @contextlib.contextmanager
-    def lease(self) -> Iterator[Cluster]:
+    def lease(self) -> contextlib.AbstractContextManager[Cluster]:
         """A fresh cluster. It is deleted even with `keep` if the block raises."""
+        self._shared.make_way()
+        return self._lease()
+
+    @contextlib.contextmanager
+    def _lease(self) -> Iterator[Cluster]:
         self._make_room()
         self.open()
         record = ClusterRecord(
@@ -142,11 +141,15 @@ class Site:
                     delete_cluster(record)
 
     @contextlib.contextmanager
-    def lease_for(self, cell: "CellRun") -> Iterator[Cluster]:
+    def lease_for(self, cell: CellRun) -> Iterator[Cluster]:
         """For a test that does nothing with the cluster but run its cell."""
+        if self.reuses and not cell.planned.needs_own_cluster:
+            yield self._shared.for_cell(cell)
+            return
         with contextlib.ExitStack() as lease:
             with cell.timed("provision"):
                 cluster = lease.enter_context(self.lease())
+            cell.result.cluster_use = None if self.provider.borrows else "fresh"
             yield cluster
 
     def stack_on(self, cluster: Cluster, log_dir: Path) -> stack.Stack:
@@ -154,6 +157,7 @@ class Site:
 
     def release(self) -> None:
         """Delete the cluster that was held for the next cell."""
+        self._shared.release()
 
     def delete_leftovers(self) -> list[str]:
         """Delete what a dead worker or a failed teardown left of this run. Returns the failures."""
@@ -176,6 +180,7 @@ class Site:
 
     def close(self) -> None:
         with uninterrupted():
+            self._shared.make_way()
             self._cleanup.close()
 
     def _make_room(self) -> None:

@@ -47,19 +47,37 @@ class Walk:
         self._resources = resources
         self._notes: list[str] = []
         self.hops: list[Hop] = []
-        self.settings: list[releases.Settings] = []
+        self.values: list[Values] = []
+        """Helm's, at each hop."""
         self.survival: list[Survival] = []
+
+    @property
+    def settings(self) -> list[releases.Settings]:
+        return [releases.settings_from(values) for values in self.values]
 
     @property
     def notes(self) -> Sequence[str]:
         return [*self._stack.notes, *self._notes]
 
+    def take_over(self, earlier: "Walk") -> None:
+        """`earlier` has made this path's first hops, on the same cluster."""
+        self._stack.take_over(earlier._stack)
+        self.hops = [hop.model_copy(deep=True) for hop in earlier.hops]
+        self.values = list(earlier.values)
+
+    @property
+    def installed_values(self) -> Values:
+        """Also those of a step that never converged."""
+        return self._stack.values
+
     def follow(self, requests: Sequence[Request]) -> None:
         """A hop that breaks the contract does not stop the later ones."""
-        first, *later = requests
-        with timed(self._seconds, "install"):
-            self._stack.apply(first)
-        self._probe_hop(first)
+        first = requests[0]
+        if not self.hops:
+            with timed(self._seconds, "install"):
+                self._stack.apply(first)
+            self._probe_hop(first)
+        later = requests[len(self.hops) :]
         wants_survival, claims = first.axes.survival is True, bool(first.step.dra)
         if wants_survival and self._prober.has_spare_gpus(claims=claims):
             self._beside_a_survivor(requests, after_each=self._probe_hop)
@@ -124,7 +142,7 @@ class Walk:
             )
         self._require_health()
         self.hops.append(Hop(version=version, stack=state, pods=pods))
-        self.settings.append(releases.settings_from(values))
+        self.values.append(values)
         self._observed()
 
     def _require_health(self) -> None:

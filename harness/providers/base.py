@@ -21,6 +21,8 @@ class Check:
 class Provider(ABC):
     borrows = False
     """True if its clusters are somebody else's, so that `delete` removes only what was added."""
+    is_disposable = False
+    """True if one more cluster costs only time, so that one may be replaced unasked."""
 
     def __init__(self, spec: ClusterSpec) -> None:
         self.spec = spec

@@ -12,6 +12,7 @@ from harness.stack.sources import (
     needs_registry,
     prepare,
     probe_image,
+    prober_for,
     skip_reason,
     substituted,
 )
@@ -29,6 +30,7 @@ __all__ = [
     "needs_registry",
     "prepare",
     "probe_image",
+    "prober_for",
     "pull_secret",
     "skip_reason",
     "substituted",

@@ -3,8 +3,10 @@
 from functools import cache
 from pathlib import Path
 
+from harness.core.cluster import Cluster
 from harness.core.errors import Problem
 from harness.embedded import gpu, programs, standin, workloads
+from harness.probes import Prober
 from harness.releases import merge_values
 from harness.spec import CANDIDATE, DEFAULT, Axes, ClusterSpec, Step, Values, load_values
 from harness.stack import hosts, mirror
@@ -41,6 +43,11 @@ def cuda_image(spec: ClusterSpec) -> str | None:
     if spec.gpu == "emulated":
         return None
     return spec.cuda_image or mirror.mirrored(spec, PUBLIC_CUDA_IMAGE)
+
+
+def prober_for(cluster: Cluster, spec: ClusterSpec) -> Prober:
+    secret = mirror.pull_secret(spec)
+    return Prober(cluster, probe_image(spec), spec.timeouts.probe, cuda_image(spec), secret)
 
 
 def needs_registry(spec: ClusterSpec) -> bool:

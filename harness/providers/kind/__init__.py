@@ -27,6 +27,7 @@ _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 
 
 class Kind(Provider):
+    is_disposable = True
     _engine: Engine
     _image: str | None
     _architecture: str

@@ -18,10 +18,10 @@ from harness.core.state import ClusterRecord, read_record, recorded_names
 from harness.core.waits import NotYet
 from harness.lifecycle.leftovers import delete_cluster
 from harness.providers.existing import Existing
-from harness.stack.surroundings import Surroundings
 from harness.releases import Settings, settings_from
 from harness.spec import load_cluster
 from harness.stack.discovery import discover
+from harness.stack.surroundings import Surroundings
 
 NODES, NAMESPACES = "/api/v1/nodes", "/api/v1/namespaces"
 DAEMONSETS, DEPLOYMENTS = "/apis/apps/v1/daemonsets", "/apis/apps/v1/deployments"
