@@ -18,6 +18,7 @@ from harness.cli import (
     init,
     ls,
     plan,
+    report,
     repro,
     run,
     schema,
@@ -36,7 +37,7 @@ app = typer.Typer(
 app.command()(init.init)
 for verb in (run.run, plan.plan, up.up, down.down, ls.ls, gc.gc, doctor.doctor, images.images):
     app.command()(verb)
-for offline_verb in (check.check, diagnose.diagnose, repro.repro):
+for offline_verb in (check.check, diagnose.diagnose, repro.repro, report.report):
     app.command()(offline_verb)
 app.command()(bisect.bisect)
 app.command()(schema.schema)

@@ -39,6 +39,8 @@ class Comparison(BaseModel):
     new_failures: list[Shift] = []
     fixes: list[Shift] = []
     still_failing: list[Shift] = []
+    unjudged: list[Shift] = []
+    """Cells that had a verdict, and now have none."""
     changed_pods: list[PodShift] = []
     slowdowns: list[Slowdown] = []
     vanished: list[Shift] = []

@@ -161,7 +161,11 @@ class RunResult(BaseModel):
         """Without failures that count, a run is good only if nothing is left unjudged."""
         if failures:
             return ExitStatus.FAILED
-        verdicts = {cell.verdict for cell in self.cells}
-        unjudged = verdicts & UNJUDGED or verdicts <= {Verdict.SKIPPED}
+        unjudged = self.judged_nothing or any(cell.verdict in UNJUDGED for cell in self.cells)
         incomplete = self.interrupted or self.errors or unjudged
         return ExitStatus.NO_VERDICT if incomplete else ExitStatus.GOOD
+
+    @property
+    def judged_nothing(self) -> bool:
+        """Never so for a shard, since the others may have had all the cells that can run."""
+        return not self.shard and all(cell.verdict is Verdict.SKIPPED for cell in self.cells)

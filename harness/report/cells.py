@@ -10,6 +10,7 @@ from harness.report.text import printable
 
 OperatorPath = tuple[str, ...]
 
+LOGS = "cells"
 GRAVEST_FIRST = (
     Verdict.FAILED,
     Verdict.FLAKY,
@@ -19,6 +20,15 @@ GRAVEST_FIRST = (
     Verdict.PASSED,
     Verdict.SKIPPED,
 )
+MARKS = {
+    Verdict.FAILED: "✗",
+    Verdict.FLAKY: "≠",
+    Verdict.ERROR: "!",
+    Verdict.NOT_RUN: "○",
+    Verdict.KNOWN_ISSUE: "△",
+    Verdict.PASSED: "✓",
+    Verdict.SKIPPED: "»",
+}
 _FIRST_PHASES = ("provision", "reset", "install", "upgrade", "probe")
 
 
@@ -78,4 +88,4 @@ def phases(cell: CellResult) -> dict[str, float]:
 
 def log_folder(cell: CellResult) -> PurePosixPath:
     """Relative to results.json."""
-    return PurePosixPath("cells", cell.id)
+    return PurePosixPath(LOGS, cell.id)

@@ -6,6 +6,18 @@ from typing import NamedTuple
 from harness.core.comparison import Comparison, PodShift, Shift, Slowdown
 from harness.report.pods import pod_name
 
+_Entry = Shift | PodShift | Slowdown
+# For each list: one entry, several, and the mark on a cell in it.
+_WORDS = {
+    "new_failures": ("new failure", "new failures", "new failure"),
+    "unjudged": ("lost verdict", "lost verdicts", "verdict lost"),
+    "fixes": ("fix", "fixes", "fixed"),
+    "changed_pods": ("changed pod observation", "changed pod observations", "pods changed"),
+    "slowdowns": ("slowdown", "slowdowns", "slower"),
+    "vanished": ("vanished cell", "vanished cells", "vanished"),
+    "added": ("added cell", "added cells", "added"),
+}
+
 
 class Section(NamedTuple):
     title: str
@@ -17,29 +29,28 @@ class Section(NamedTuple):
 
 def sections(comparison: Comparison) -> list[Section]:
     """Those with any entry, the gravest first."""
-    kinds: list[tuple[str, str, Sequence[Shift | PodShift | Slowdown]]] = [
-        ("new failures", "new failure", comparison.new_failures),
-        ("fixes", "fixed", comparison.fixes),
-        ("changed pod observations", "pods changed", comparison.changed_pods),
-        ("slowdowns", "slower", comparison.slowdowns),
-        ("vanished cells", "vanished", comparison.vanished),
-        ("added cells", "added", comparison.added),
-    ]
     return [
-        Section(title, mark, [(change.id, _described(change)) for change in changes])
-        for title, mark, changes in kinds
-        if changes
+        Section(many, mark, [(change.id, _described(change)) for change in changes])
+        for (_, many, mark), changes in _lists(comparison)
     ]
 
 
 def change_count(comparison: Comparison) -> str:
-    counts = [f"{section.title} {len(section.entries)}" for section in sections(comparison)]
-    line = ", ".join(counts) or "nothing changed"
+    counts = [
+        f"{len(changes)} {one if len(changes) == 1 else many}"
+        for (one, many, _), changes in _lists(comparison)
+    ]
+    line = ", ".join(counts) or "nothing new"
     old = len(comparison.still_failing)
     return f"{line}; {old} still failing" if old else line
 
 
-def _described(change: Shift | PodShift | Slowdown) -> str:
+def _lists(comparison: Comparison) -> list[tuple[tuple[str, str, str], Sequence[_Entry]]]:
+    lists = ((words, getattr(comparison, name)) for name, words in _WORDS.items())
+    return [(words, changes) for words, changes in lists if changes]
+
+
+def _described(change: _Entry) -> str:
     if isinstance(change, Slowdown):
         return f"{change.phase} took {change.now:.0f} s, up from {change.before:.0f} s"
     if isinstance(change, PodShift):

@@ -11,6 +11,8 @@ from pydantic_core import PydanticSerializationError
 from harness.core.files import write_atomically
 from harness.core.results import RunResult
 from harness.report.junit import junit_xml
+from harness.report.markdown import summary_markdown
+from harness.report.page import report_html
 
 RESULTS, JUNIT, SUMMARY, PAGE = "results.json", "junit.xml", "summary.md", "report.html"
 FILES = (RESULTS, JUNIT, SUMMARY, PAGE)
@@ -27,6 +29,8 @@ def write_results(run: RunResult, folder: Path) -> None:
 
 def write_renderings(run: RunResult, folder: Path) -> None:
     write_atomically(folder / JUNIT, junit_xml(run))
+    write_atomically(folder / SUMMARY, summary_markdown(run))
+    write_atomically(folder / PAGE, report_html(run, folder))
 
 
 def remove_results(folder: Path, names: Iterable[str] = FILES) -> None:

@@ -78,7 +78,7 @@ def _cell_case(cell: CellResult) -> Element:
 def _run_problems(run: RunResult) -> list[str]:
     """Whatever would leave the file green although the run gave no verdict."""
     problems = [*run.errors, *(["the run was interrupted"] if run.interrupted else [])]
-    if not problems and all(cell.verdict is Verdict.SKIPPED for cell in run.cells):
+    if not problems and run.judged_nothing:
         return ["no cell was judged"]
     return problems
 

@@ -22,7 +22,8 @@ def test_a_dead_engine_leaves_cells_that_did_not_run_and_one_message(cli, socket
     assert (done.stdout + done.stderr).count(f"{socket_path} does not answer") == 1
     [folder] = Path("results").absolute().iterdir()
     assert done.stderr == f"Results are in {folder}\n"
-    assert sorted(file.name for file in folder.iterdir()) == ["junit.xml", "results.json"]
+    written = {file.name for file in folder.iterdir()}
+    assert written == {"junit.xml", "report.html", "results.json", "summary.md"}
     cells = json.loads((folder / "results.json").read_text())["cells"]
     assert [cell["verdict"] for cell in cells] == ["not-run", "not-run"]
     errors = ElementTree.parse(folder / "junit.xml").iter("error")

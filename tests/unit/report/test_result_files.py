@@ -29,11 +29,12 @@ def test_results_json_has_the_public_keys_and_reads_back(tmp_path, cell, run_of)
     assert RunResult.model_validate(document) == run
 
 
-def test_a_later_write_replaces_both_files_and_leaves_no_other(tmp_path, cell, run_of, suite_of):
+def test_a_later_write_replaces_the_files_and_leaves_no_other(tmp_path, cell, run_of, suite_of):
     suite_of(run_of(cell()))
     assert suite_of(run_of(cell(), cell(settings=["cdi-on"]))).get("tests") == "2"
     assert len(json.loads((tmp_path / "results.json").read_text())["cells"]) == 2
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["junit.xml", "results.json"]
+    written = {file.name for file in tmp_path.iterdir()}
+    assert written == {"junit.xml", "report.html", "results.json", "summary.md"}
 
 
 def test_results_json_is_kept_when_junit_cannot_be_written(tmp_path, cell, run_of):
@@ -106,3 +107,15 @@ def test_any_text_gives_files_that_parse(tmp_path_factory, cell, run_of, text):
     write_results(run_of(*cells, errors=[text], substituted=[text]), folder)
     assert len(ElementTree.parse(folder / "junit.xml").findall("*/testcase")) == 3
     assert len(json.loads((folder / "results.json").read_text())["cells"]) == 2
+
+
+def test_a_failure_carries_its_cause_fix_and_rerun(run_of, suite_of, device_only):
+    failed = device_only(bundle="cells/b", seconds={"confirm": 4, "install": 2})
+    shard = {"index": 2, "count": 3, "plan": "abc"}
+    suite = suite_of(run_of(failed, shard=shard, started="2026-01-31T02:00:00Z"))
+    assert suite.get("name").endswith("shard 2/3)")
+    assert suite.get("timestamp") == "2026-01-31T02:00:00"
+    failure = suite.find("testcase/failure")
+    assert failure.get("message") == "failed (strategy-clash): device-only: No nvidia-smi."
+    assert failure.text.endswith(f"fix: Drop one.\nbundle: cells/b\nrerun: {failed.rerun}")
+    assert suite.findtext("testcase/system-out") == "install: 2.0 s\nconfirm: 4.0 s"

@@ -176,3 +176,25 @@ def test_the_stand_in_is_not_taken_for_nvidia(cell, run_of, stack, times):
 
 def test_a_part_with_its_own_label_gets_no_second(run_of):
     assert "\nswitched off: DCGM\n" in summary(run_of(substituted=["switched off: DCGM"]))
+
+
+def test_a_diagnosed_cell_says_why_and_what_to_do(run_of, device_only):
+    failed = device_only(reproduced=True, bundle="cells/one/bundle")
+    text = summary(run_of(failed))
+    assert detail_lines(text) == [
+        "device-only: No nvidia-smi.",
+        "reproduced: this cell shows the reported failure",
+        "cause: strategy-clash: They clash.",
+        "evidence: pods.log:7: unresolvable CDI devices",
+        "fix: Drop one.",
+        "bundle: cells/one/bundle",
+        f"rerun: {failed.rerun}",
+    ]
+    assert text.endswith("1 cell: 1 failed; reproduced\n")
+    assert f"\n  rerun: {failed.rerun}\n" in summary(run_of(failed), width=30, terminal=True)
+
+
+def test_a_pass_can_be_a_failure_that_was_not_reproduced(cell, run_of):
+    text = summary(run_of(cell(reproduced=False, rerun="gpu-harness run")))
+    assert detail_lines(text) == ["not reproduced: this cell does not show the reported failure"]
+    assert text.endswith("1 cell: 1 passed; not reproduced\n")

@@ -1,0 +1,68 @@
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import Format, OutputFormat, print_json
+from harness.core.errors import InputError, Problem
+
+
+class FailOn(StrEnum):
+    ANY = "any"
+    NEW = "new"
+
+
+def report(
+    results: Annotated[
+        list[Path],
+        typer.Argument(metavar="RESULTS...", help="results.json files, or folders that hold them."),
+    ],
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="RESULTS", help="An earlier run to compare with.")
+    ] = None,
+    fail_on: Annotated[
+        FailOn, typer.Option(help="With new, failures that the baseline also has do not count.")
+    ] = FailOn.ANY,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the report. [default: a new folder under ./results]"),
+    ] = None,
+    output: OutputFormat = Format.TEXT,
+) -> None:
+    """Merge shards, render them, and compare them with an earlier run."""
+    from rich.console import Console
+
+    from harness.cli.out_folder import folder_problems, out_folder
+    from harness.core.results import FAILING
+    from harness.report import print_summary
+    from harness.report.baseline import compare
+    from harness.report.destination import write_report
+    from harness.report.merging import as_baseline, merge
+    from harness.report.reading import read_sources
+    from harness.spec.text import expand_home
+
+    folder = out_folder(out)
+    problems = folder_problems(folder)
+    if fail_on is FailOn.NEW and not baseline:
+        advice = "Give an earlier run's results with --baseline."
+        problems.append(Problem("--fail-on", None, "`new` needs a run to compare with", advice))
+    if problems:
+        raise InputError(problems)
+    sources = read_sources(map(expand_home, results), folder)
+    merged, earlier = merge(sources), []
+    run = merged.run
+    failures = any(cell.verdict in FAILING for cell in run.cells)
+    if baseline:
+        earlier = read_sources([expand_home(baseline)])
+        run.comparison = compare(run, as_baseline(earlier, sources), str(baseline))
+        if fail_on is FailOn.NEW:
+            failures = bool(run.comparison.new_failures)
+    write_report(merged, folder, sources, earlier)
+    if output is Format.JSON:
+        print_json(run.model_dump(mode="json"))
+    else:
+        print_summary(run, Console(), folder)
+    print(f"The report is in {folder}", file=sys.stderr)
+    raise typer.Exit(run.status_given(failures=failures))

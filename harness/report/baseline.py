@@ -1,0 +1,126 @@
+"""Compares a run with an earlier one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from harness.core.comparison import Comparison, PodShift, Shift, Slowdown
+from harness.core.results import FAILING, UNJUDGED, CellResult, Pod, RunResult
+from harness.core.vocabulary import Ask, Verdict
+from harness.report.cells import phases, stops
+from harness.report.overview import counted
+from harness.report.pods import pod_name, what_it_got
+
+_SLOWER_FACTOR = 1.5
+_SLOWER_SECONDS = 10
+_NO_VERDICT = (*UNJUDGED, Verdict.SKIPPED)
+
+Probe = tuple[Ask, str, str | None]
+
+
+def compare(run: RunResult, baseline: RunResult, name: str) -> Comparison:
+    result = Comparison(baseline=name)
+    earlier = {cell.id: cell for cell in baseline.cells}
+    untimed = 0
+    for cell in run.cells:
+        before = earlier.pop(cell.id, None)
+        _sort_verdict(result, before, cell)
+        if before is None:
+            continue
+        result.changed_pods += _changed_pods(before, cell)
+        if before.verdict == cell.verdict and cell.verdict not in _NO_VERDICT:
+            # A reused cluster has its images, and may have its install: it is faster by design.
+            if before.cluster_use == cell.cluster_use:
+                result.slowdowns += _slowdowns(before, cell)
+            else:
+                untimed += 1
+    result.vanished += [
+        Shift(id=cell.id, before=cell.verdict, now=None)
+        for cell in earlier.values()
+        if cell.verdict is not Verdict.SKIPPED
+    ]
+    result.notes = list(_notes(run, baseline, untimed))
+    return result
+
+
+def _sort_verdict(result: Comparison, before: CellResult | None, cell: CellResult) -> None:
+    shift = Shift(id=cell.id, before=before.verdict if before else None, now=cell.verdict)
+    if cell.verdict in FAILING:
+        failed_before = shift.before in (Verdict.FAILED, cell.verdict)
+        # A cell that was already red must not hide a second fault.
+        if before and failed_before and not (new := _faults(cell) - _faults(before)):
+            result.still_failing.append(shift)
+        else:
+            shift.detail = f"in a new way: {', '.join(new)}" if failed_before else cell.cause
+            result.new_failures.append(shift)
+    elif shift.before in (None, Verdict.SKIPPED):
+        if cell.verdict is not Verdict.SKIPPED:
+            result.added.append(shift)
+    elif cell.verdict is Verdict.SKIPPED:
+        shift.detail = cell.reason
+        result.vanished.append(shift)
+    elif cell.verdict in UNJUDGED and shift.before not in UNJUDGED:
+        result.unjudged.append(shift)
+    elif cell.verdict is Verdict.PASSED and shift.before in (*FAILING, Verdict.KNOWN_ISSUE):
+        result.fixes.append(shift)
+
+
+def _faults(cell: CellResult) -> Counter[str]:
+    """In words that are the same from run to run, once for each node."""
+    faults = Counter(
+        f"{v.symptom} for the {pod_name(v.ask, v.runtime_class, v.resource)} on {v.version}"
+        for v in cell.violations
+    )
+    cause = f"cause {cell.cause or 'unknown'}"
+    if not cell.pods:
+        faults[f"stopped at step {len(cell.hops) + 1} ({cause})"] = 1
+    return faults or Counter([f"no pod broke the contract ({cause})"])
+
+
+def _changed_pods(before: CellResult, cell: CellResult) -> Iterator[PodShift]:
+    for (was_at, _, earlier), (version, _, pods) in zip(stops(before), stops(cell), strict=False):
+        if was_at != version or not earlier or not pods:
+            continue
+        was, now = _outcomes(earlier), _outcomes(pods)
+        for probe in was | now:
+            old, new = was.get(probe, "not probed"), now.get(probe, "not probed")
+            if old and new and old != new:
+                ask, runtime_class, resource = probe
+                yield PodShift(
+                    id=cell.id,
+                    version=version,
+                    ask=ask,
+                    runtime_class=runtime_class,
+                    resource=resource,
+                    before=old,
+                    now=new,
+                )
+
+
+def _outcomes(pods: list[Pod]) -> dict[Probe, str]:
+    """Over all nodes, whose names differ between runs. Empty for a probe that never ran."""
+    seen: dict[Probe, set[str]] = defaultdict(set)
+    for pod in pods:
+        seen[pod.ask, pod.runtime_class, pod.resource].update([what_it_got(pod)] * pod.attempted)
+    return {probe: " or ".join(sorted(outcomes)) for probe, outcomes in seen.items()}
+
+
+def _slowdowns(before: CellResult, cell: CellResult) -> Iterator[Slowdown]:
+    earlier = phases(before)
+    for phase, now in phases(cell).items():
+        was = earlier.get(phase)
+        if was and now >= max(was * _SLOWER_FACTOR, was + _SLOWER_SECONDS):
+            yield Slowdown(id=cell.id, phase=phase, before=was, now=now)
+
+
+def _notes(run: RunResult, baseline: RunResult, untimed: int) -> Iterator[str]:
+    for name, now in run.environment.items():
+        if (was := baseline.environment.get(name, now)) != now:
+            yield f"{name} was {was}, and is {now}"
+    for part in sorted(set(run.substituted) ^ set(baseline.substituted)):
+        yield f"only in {'this run' if part in run.substituted else 'the baseline'}: {part}"
+    if untimed:
+        cells = counted(untimed, "cell")
+        yield f"times are not compared for {cells} whose cluster was fresh or reused differently"
+    if unjudged := sum(cell.verdict in UNJUDGED for cell in baseline.cells):
+        yield f"the baseline has no verdict for {counted(unjudged, 'cell')}"
+    yield from (f"the baseline has a run error: {error}" for error in baseline.errors)

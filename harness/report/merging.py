@@ -1,0 +1,130 @@
+"""Makes one run of several, and says what keeps it from being whole."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.core.errors import InputError, Problem
+from harness.core.results import CellResult, RunResult
+from harness.report.cells import gravity
+from harness.report.reading import Source
+from harness.report.text import printable
+
+_MISSING_SHARDS_NAMED = 50
+
+Split = tuple[str, int] | None
+"""The plan and the count that the shards of one run share."""
+
+
+class Merged(NamedTuple):
+    run: RunResult
+    homes: dict[str, Path]
+    """By cell id, the folder that holds its logs and bundle."""
+
+
+def merge(sources: Sequence[Source]) -> Merged:
+    """Whatever is missing, repeated or foreign becomes a run error, so the result is never good."""
+    first, *others = sources
+    for other in others:
+        _require_same_choices(other, first.run, str(first.path))
+    [(split, _)] = Counter(_split(each.run) for each in sources).most_common(1)
+    members = [each for each in sources if _split(each.run) == split]
+    runs = [each.run for each in members]
+    copies: dict[str, list[tuple[CellResult, Path]]] = defaultdict(list)
+    for path, run in members:
+        for cell in run.cells:
+            copies[cell.id].append((cell, path))
+    kept = [min(found, key=lambda copy: gravity(copy[0])) for found in copies.values()]
+    errors = [
+        *(_foreign(each, members[0]) for each in sources if _split(each.run) != split),
+        *(list(_shard_errors(members, split[1]) if split else ()) or _repeated_cells(copies)),
+        *(f"{path}: {error}" if others else error for path, run in members for error in run.errors),
+    ]
+    names = dict.fromkeys(name for run in runs for name in run.environment)
+    whole = RunResult(
+        provider=first.run.provider,
+        gpu=first.run.gpu,
+        stack=first.run.stack,
+        cluster=_joined(run.cluster for run in runs),
+        substituted=list(dict.fromkeys(part for run in runs for part in run.substituted)),
+        environment={name: _joined(run.environment.get(name) for run in runs) for name in names},
+        started=min((run.started for run in runs if run.started), default=None),
+        merged_from=[str(each.path) for each in members],
+        interrupted=any(run.interrupted for run in runs),
+        errors=errors,
+        cells=[cell for cell, _ in kept],
+    )
+    return Merged(whole, {cell.id: path.parent for cell, path in kept})
+
+
+def as_baseline(earlier: Sequence[Source], sources: Sequence[Source]) -> RunResult:
+    """It may lack a shard, which only makes more failures new. It may not hide any."""
+    _require_same_choices(earlier[0], sources[0].run, str(sources[0].path))
+    baseline = merge(earlier).run
+    if shared := {each.path.resolve() for each in earlier} & {s.path.resolve() for s in sources}:
+        message = f"{min(shared)} is also among the results, so nothing in it could be new"
+    elif sum(len(each.run.cells) for each in earlier) > len(baseline.cells):
+        message = f"holds more than one run: {', '.join(str(each.path) for each in earlier)}"
+    else:
+        return baseline
+    raise InputError([Problem("--baseline", None, message, "Give one earlier run's results.")])
+
+
+def _require_same_choices(source: Source, run: RunResult, name: str) -> None:
+    """A verdict on one provider, GPU or stack says nothing about another."""
+    theirs, ours = (
+        {choice: getattr(each, choice) for choice in ("provider", "gpu", "stack")}
+        for each in (source.run, run)
+    )
+    if differing := [choice for choice in ours if ours[choice] != theirs[choice]]:
+        has, wanted = (", ".join(f"{c} {each[c]}" for c in differing) for each in (theirs, ours))
+        message = printable(f"has {has}, but {name} has {wanted}")
+        advice = "Only runs on the same provider, GPU and stack can be merged or compared."
+        raise InputError([Problem(str(source.path), None, message, advice)])
+
+
+def _split(run: RunResult) -> Split:
+    return (run.shard.plan, run.shard.count) if run.shard else None
+
+
+def _foreign(source: Source, member: Source) -> str:
+    def described(run: RunResult) -> str:
+        if not run.shard:
+            return "not a shard"
+        return f"shard {run.shard.index}/{run.shard.count} of plan {run.shard.plan}"
+
+    return (
+        f"{source.path} is from another run, and was left out: it is {described(source.run)}, "
+        f"and {member.path} is {described(member.run)}"
+    )
+
+
+def _shard_errors(members: Sequence[Source], count: int) -> Iterator[str]:
+    by_index: dict[int, list[str]] = defaultdict(list)
+    for path, run in members:
+        assert run.shard
+        by_index[run.shard.index].append(str(path))
+    missing = (index for index in range(1, count + 1) if index not in by_index)
+    for index in islice(missing, _MISSING_SHARDS_NAMED):
+        yield f"shard {index}/{count} is missing, so its cells have no verdict"
+    if (unnamed := count - len(by_index) - _MISSING_SHARDS_NAMED) > 0:
+        yield f"{unnamed} more shards are missing"
+    for index, paths in by_index.items():
+        if len(paths) > 1:
+            yield f"shard {index}/{count} is repeated: {', '.join(paths)}"
+
+
+def _repeated_cells(copies: dict[str, list[tuple[CellResult, Path]]]) -> Iterator[str]:
+    by_files: dict[str, list[str]] = defaultdict(list)
+    for cell_id, found in copies.items():
+        if len(found) > 1:
+            by_files[", ".join(str(path) for _, path in found)].append(cell_id)
+    for files, (first, *rest) in by_files.items():
+        cells = f"{first} and {len(rest)} more are" if rest else f"{first} is"
+        yield f"{cells} repeated in {files}; the gravest verdict is shown"
+
+
+def _joined(values: Iterable[str | None]) -> str:
+    return ", ".join(sorted(set(filter(None, values))))
