@@ -1,5 +1,6 @@
 """Makes one run of several, and says what keeps it from being whole."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from harness.core.errors import InputError, Problem
 from harness.core.results import CellResult, RunResult
-from harness.report.cells import gravity
+from harness.report.cells import gravity, operator_path, scenario_and_name
 from harness.report.reading import Source
 from harness.report.text import printable
 
@@ -37,6 +38,8 @@ def merge(sources: Sequence[Source]) -> Merged:
         for cell in run.cells:
             copies[cell.id].append((cell, path))
     kept = [min(found, key=lambda copy: gravity(copy[0])) for found in copies.values()]
+    if others:
+        kept.sort(key=lambda copy: _reading_order(copy[0]))
     errors = [
         *(_foreign(each, members[0]) for each in sources if _split(each.run) != split),
         *(list(_shard_errors(members, split[1]) if split else ()) or _repeated_cells(copies)),
@@ -83,6 +86,12 @@ def _require_same_choices(source: Source, run: RunResult, name: str) -> None:
         message = printable(f"has {has}, but {name} has {wanted}")
         advice = "Only runs on the same provider, GPU and stack can be merged or compared."
         raise InputError([Problem(str(source.path), None, message, advice)])
+
+
+def _reading_order(cell: CellResult) -> tuple[str, int, str]:
+    """Shards scatter the plan's order. Installs go before upgrades, and 25.3 before 25.10."""
+    padded = re.sub(r"\d+", lambda number: number[0].zfill(10), cell.id)
+    return scenario_and_name(cell)[0], len(operator_path(cell)), padded
 
 
 def _split(run: RunResult) -> Split:

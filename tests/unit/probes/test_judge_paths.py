@@ -133,3 +133,17 @@ def test_breaks_in_a_file(tmp_path, text, problem):
     else:
         (expected,) = load_scenario(file, [NEW]).known_issues[0].breaks
         assert expected == Break(**dict(pair.split(": ") for pair in text.split(", ")))
+
+
+def test_each_pod_is_marked_with_what_its_own_hop_expected():
+    unscheduled = Pod(ask="nothing", runtime_class="default", node="a", started=False)
+    unscheduled.attempted = False
+    before = [pod(), pod("env"), pod("env-privileged"), unscheduled]
+    after = [pod(works=False), pod("env"), pod("env-privileged"), pod("nothing", works=False)]
+    settings = [Settings(), Settings(accept_envvar_unprivileged=False)]
+    relied_on = [Route(ask="env-privileged")]
+    judged(Axes(operator=[OLD, NEW]), before, after, settings=settings, relies_on=relied_on)
+    assert [[(each.expected, each.as_expected) for each in hop] for hop in (before, after)] == [
+        [("gpu", True), ("any", None), ("any", None), ("nothing", None)],
+        [("gpu", False), ("nothing", False), ("unchanged", True), ("nothing", True)],
+    ]

@@ -63,6 +63,12 @@ def test_a_run_that_is_not_whole_is_green_nowhere(cli, shard, others, error):
     assert cli("report", "out", "--out", "again").returncode == 3
 
 
+def test_the_grid_does_not_depend_on_the_split(cli, shard, cell):
+    cells = [cell(path=path) for path in (["25.3.2"], ["25.10.0"], ["25.3.2", "25.10.0"])]
+    cli("report", shard(1, cells=cells[:0:-1]), shard(2, cells=cells[:1]), "--out", "out")
+    assert [each["id"] for each in merged()["cells"]] == [each.id for each in cells]
+
+
 def test_an_absurd_count_of_shards_is_summed_up(cli, shard):
     cli("report", shard(1, count=10**12), "--out", "out")
     assert merged()["errors"][-1] == f"{10**12 - 51} more shards are missing"

@@ -147,6 +147,9 @@ def test_a_thousand_cells_can_be_searched_and_fit_a_phone(show, run_of, cell, de
     page = show(run_of(*cells), viewport={"width": 400, "height": 800})
     assert page.inner_text("output") == "1000 of 1000 cells."
     assert page.evaluate("document.documentElement.scrollWidth") == 400
+    page.locator(".tile.failed").focus()
+    heading, grid = (page.locator(part).bounding_box() for part in (".grid thead", ".grid"))
+    assert heading["y"] == pytest.approx(grid["y"], abs=1)
     page.get_by_role("searchbox").fill("nvidia-smi")
     assert (tiles(page), chosen(page)) == (["✗ failed"], "✗ failed quick/25.9.0+row099")
 

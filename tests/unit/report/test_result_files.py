@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harness.core.results import RunResult
-from harness.report import write_results
+from harness.report import Checkpoints, write_results
 
 
 @pytest.fixture
@@ -119,3 +119,16 @@ def test_a_failure_carries_its_cause_fix_and_rerun(run_of, suite_of, device_only
     assert failure.get("message") == "failed (strategy-clash): device-only: No nvidia-smi."
     assert failure.text.endswith(f"fix: Drop one.\nbundle: cells/b\nrerun: {failed.rerun}")
     assert suite.findtext("testcase/system-out") == "install: 2.0 s\nconfirm: 4.0 s"
+
+
+@pytest.mark.parametrize(("cells", "saved"), [(100, [0, 1, 2, 3, 4]), (300, [0, 0, 0, 3, 3])])
+def test_only_a_large_run_is_not_saved_after_every_cell(tmp_path, cell, run_of, cells, saved):
+    run = run_of(*(cell("not-run", settings=[str(n)]) for n in range(cells)))
+    (tmp_path / "report.html").write_text("an earlier run's")
+    checkpoints, passed = Checkpoints(tmp_path), []
+    for number in range(5):
+        checkpoints.save(run)
+        passed.append((tmp_path / "results.json").read_text().count('"passed"'))
+        run.cells[number] = cell(settings=[str(number)])
+    assert passed == saved
+    assert {file.name for file in tmp_path.iterdir()} == {"results.json", "junit.xml"}
