@@ -8,7 +8,7 @@ from harness.core.results import FAILING, UNJUDGED, CellResult, Pod, RunResult
 from harness.core.vocabulary import Ask, Verdict
 from harness.report.cells import phases, stops
 from harness.report.overview import counted
-from harness.report.pods import pod_name, what_it_got
+from harness.report.pods import pod_name, proves_nothing, what_it_got
 
 _SLOWER_FACTOR = 1.5
 _SLOWER_SECONDS = 10
@@ -47,7 +47,7 @@ def _sort_verdict(result: Comparison, before: CellResult | None, cell: CellResul
     if cell.verdict in FAILING:
         failed_before = shift.before in (Verdict.FAILED, cell.verdict)
         # A cell that was already red must not hide a second fault.
-        if before and failed_before and not (new := _faults(cell) - _faults(before)):
+        if before and failed_before and not (new := _new_faults(before, cell)):
             result.still_failing.append(shift)
         else:
             shift.detail = f"in a new way: {', '.join(new)}" if failed_before else cell.cause
@@ -64,11 +64,24 @@ def _sort_verdict(result: Comparison, before: CellResult | None, cell: CellResul
         result.fixes.append(shift)
 
 
+def _new_faults(before: CellResult, cell: CellResult) -> list[str]:
+    if new := _faults(cell) - _faults(before):
+        return list(new)
+    another_cause = before.cause and cell.cause and before.cause != cell.cause
+    return [f"cause {cell.cause} instead of {before.cause}"] if another_cause else []
+
+
 def _faults(cell: CellResult) -> Counter[str]:
     """In words that are the same from run to run, once for each node."""
     faults = Counter(
         f"{v.symptom} for the {pod_name(v.ask, v.runtime_class, v.resource)} on {v.version}"
         for v in cell.violations
+    )
+    faults.update(
+        f"no proof from the {pod_name(pod.ask, pod.runtime_class, pod.resource)} on {version}"
+        for version, _, pods in stops(cell)
+        for pod in pods
+        if proves_nothing(pod)
     )
     cause = f"cause {cell.cause or 'unknown'}"
     if not cell.pods:

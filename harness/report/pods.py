@@ -12,6 +12,11 @@ def pod_name(ask: Ask, runtime_class: str, resource: str | None, node: str | Non
     return f"{ask} pod ({shared}class {runtime_class}{f', node {node}' if node else ''})"
 
 
+def proves_nothing(pod: Pod) -> bool:
+    """Although the contract asked something of it."""
+    return pod.as_expected is None and pod.expected not in (None, "any")
+
+
 def what_it_got(pod: Pod) -> str:
     """Free of node names, UUIDs and error texts, so that equal outcomes read the same."""
     if not pod.started:

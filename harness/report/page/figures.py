@@ -6,7 +6,7 @@ from typing import NamedTuple
 from harness.core.results import CellResult, Pod
 from harness.core.vocabulary import Ask
 from harness.report.cells import phases, stops
-from harness.report.pods import WHOLE_GPU, what_it_got
+from harness.report.pods import WHOLE_GPU, proves_nothing, what_it_got
 
 _WHO = {
     Ask.RESOURCE: "requests a GPU",
@@ -89,5 +89,5 @@ def _pod_table(version: str, pods: list[Pod]) -> PodTable:
 
 def _state(pod: Pod) -> str:
     if pod.as_expected is None:
-        return "free" if pod.expected in (None, "any") else "unproven"
+        return "unproven" if proves_nothing(pod) else "free"
     return "held" if pod.as_expected else "broken"

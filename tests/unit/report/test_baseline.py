@@ -64,6 +64,15 @@ def test_a_red_cell_hides_no_second_fault(between, device_only):
     assert between(leaking, device_only()).new_failures == []
 
 
+def test_a_red_cell_hides_no_other_cause_and_no_probe_that_never_ran(between, device_only, pod):
+    unscheduled = pod(ask="nothing", started=False, attempted=False, as_expected=None)
+    tonight = device_only(cause="other"), device_only(pods=[*device_only().pods, unscheduled])
+    assert [between(device_only(), now).new_failures[0].detail for now in tonight] == [
+        "in a new way: cause other instead of strategy-clash",
+        "in a new way: no proof from the nothing pod (class default) on 25.10.0",
+    ]
+
+
 def test_a_pod_that_sees_something_else_is_listed_although_the_cell_passes(between, cell, pod):
     nothing = {"gpu_devices": 0, "nvml_library": False, "nvidia_smi": False, "gpus_listed": 0}
     before = [pod(ask="env"), pod(ask="mount"), pod(runtime_class="nvidia-cdi")]
