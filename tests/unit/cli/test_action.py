@@ -1,0 +1,124 @@
+"""The Action's shell steps, around the real command. Only the Docker API and set-up are fakes."""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.core.results import CellResult, RunResult
+from harness.core.state import ClusterRecord, recorded_names
+from tests.doubles.actions_runner import CHECKOUT, run_action
+
+A_KILLED_RUN = """
+import os, pathlib, shutil, sys
+from harness.core.state import ClusterRecord
+out = pathlib.Path(sys.argv[sys.argv.index("--out") + 1])
+shutil.copytree("so far", out)
+place = {"engine": "user", "host": os.environ["DOCKER_HOST"]}
+with ClusterRecord(
+    name="ours", provider="kind", cluster_file="c", run="r", keep=False, location=place
+).owned():
+    os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.fixture
+def action(tmp_path):
+    """`instead` is Python that takes the place of `gpu-harness run`."""
+    home = tmp_path / "the action"
+    (home / "scripts").mkdir(parents=True)
+    (home / "action").symlink_to(CHECKOUT / "action")
+
+    def run(instead="", **inputs):
+        python = shlex.quote(sys.executable)
+        other = f'[ "$1" != run ] || exec {python} -c {shlex.quote(instead)} "$@"' * bool(instead)
+        launcher = home / "scripts/in-venv"
+        launcher.write_text(f'#!/bin/sh\nshift 2\n{other}\nexec {python} -m harness "$@"\n')
+        launcher.chmod(0o755)
+        named = {name.replace("_", "-"): value for name, value in inputs.items()}
+        return run_action(tmp_path / "runner temp", named, home)
+
+    return run
+
+
+def save(folder, **verdicts):
+    cells = [CellResult(id=f"s/{name}", verdict=v, axes={}) for name, v in verdicts.items()]
+    run = RunResult(provider="kind", gpu="emulated", stack="stand-in", cluster="c", cells=cells)
+    Path(folder).mkdir(parents=True)
+    Path(folder, "results.json").write_text(run.model_dump_json())
+
+
+def test_inputs_reach_the_run_as_written(action, write):
+    odd = write("-my $(touch parsed) 'x'.yaml", "name: odd", "matrix: {operator: 25.3.2}")
+
+    job = action(
+        scenarios=f"  {odd}\r\n\nsmoke\nsurvival",
+        match="not survival",
+        shard="1/1",
+        workers="0",
+        max_time="1h",
+    )
+
+    cells = json.loads((job.results / "results.json").read_text())["cells"]
+    assert sorted(cell["id"] for cell in cells) == ["odd/25.3.2", "smoke/25.10.0"], job.log
+    assert job.failed  # there is no engine
+    assert job.summary == (job.results / "summary.md").read_text()
+    assert [upload["path"] for upload in job.uploads] == [str(job.results)]
+    assert not Path("parsed").exists()
+
+
+@pytest.mark.parametrize(("given", "agreed"), [({}, False), ({"allow_cost": "true"}, True)])
+def test_a_cluster_costs_money_only_when_allowed(action, given, agreed):
+    job = action("import sys; print(sys.argv)", **given)
+    assert ("'--yes'" in job.log) == agreed
+
+
+def test_after_a_kill_only_this_jobs_cluster_goes_and_its_cells_are_shown(
+    action, containers, monkeypatch
+):
+    containers |= {name: {f"io.x-k8s.kind.cluster={name}"} for name in ("ours", "theirs")}
+    monkeypatch.setenv("GPU_HARNESS_JOB", "another")
+    place = {"engine": "user", "host": os.environ["DOCKER_HOST"]}
+    fields = {"provider": "kind", "cluster_file": "c", "run": "x", "keep": True}
+    with ClusterRecord(name="theirs", location=place, **fields).owned():
+        save("so far", finished="failed")
+
+    job = action(A_KILLED_RUN)
+
+    assert job.failed
+    assert recorded_names() == [*containers] == ["theirs"], job.log
+    assert "finished" in job.summary
+    assert job.uploads
+
+
+def test_a_baseline_does_not_hide_a_run_that_never_began(action):
+    save("last night", old="passed")
+    job = action(scenarios="absent.yaml", baseline="last night")
+    assert job.failed
+    assert "wrote no results" in job.summary
+
+
+def test_a_baseline_forgives_this_jobs_old_failure(action):
+    save("last night", old="failed")
+    rerun = "import shutil, sys; shutil.copytree('last night', sys.argv[3]); sys.exit(1)"
+    job = action(rerun, baseline="last night")
+    assert not job.failed, job.log
+
+
+@pytest.mark.parametrize(
+    ("second", "baseline", "fails"),
+    [("passed", "last night", False), ("failed", "last night", True), ("passed", "absent", True)],
+)
+def test_merged_shards_fail_only_on_what_is_new(action, second, baseline, fails):
+    save("last night", first="failed", second="passed")
+    save("shards/1", first="failed")
+    save("shards/2", second=second)
+
+    job = action(merge="shards", baseline=baseline, artifact="")
+
+    assert (job.failed, job.uploads) == (fails, []), job.log
+    assert len(json.loads((job.results / "results.json").read_text())["cells"]) == 2
+    assert ("::warning::" in job.log) == (baseline == "absent")
