@@ -1,6 +1,7 @@
-"""Two runs at once, outside the checkout: one installed from a wheel and one from a git URL."""
+"""The harness outside its checkout: from a wheel, from a git URL, and as a GitHub Action."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -11,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness.embedded.node import reference
+from tests.doubles.actions_runner import run_action
+from tests.doubles.manual import HOW_TOS, follow
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 UV = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
@@ -50,6 +53,12 @@ def repository(tmp_path):
 
 
 @pytest.fixture
+def from_wheel(repository, tmp_path):
+    call(UV, "build", "--native-tls", "--wheel", "--out-dir", tmp_path / "dist", cwd=repository)
+    return installed(next((tmp_path / "dist").glob("*.whl")), tmp_path / "from wheel")
+
+
+@pytest.fixture
 def bystander(engine):
     with engine.api() as client:
         container = client.containers.run(
@@ -67,10 +76,8 @@ def dead_proxy():
 
 
 def test_two_installed_runs_at_once(
-    repository, start, tmp_path, bystander, dead_proxy, nothing_left, request
+    repository, from_wheel, start, tmp_path, bystander, dead_proxy, nothing_left, request
 ):
-    call(UV, "build", "--native-tls", "--wheel", "--out-dir", tmp_path / "dist", cwd=repository)
-    from_wheel = installed(next((tmp_path / "dist").glob("*.whl")), tmp_path / "from wheel")
     from_git = installed(f"git+{repository.as_uri()}", tmp_path / "from git")
     shutil.rmtree(repository)
     kubeconfig = tmp_path / "kubeconfig"
@@ -93,6 +100,43 @@ def test_two_installed_runs_at_once(
         for cell in (healthy.results["cells"][0], hardened.results["cells"][0]):
             twins = [each for each in recorded if each["axes"] == cell["axes"]]
             assert [what for twin in twins for what in differences(cell, twin)] == []
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("how_to", HOW_TOS, ids=lambda page: page.stem)
+def test_a_how_to_works_as_written(how_to, repository, from_wheel, tmp_path, nothing_left):
+    shutil.rmtree(repository)
+    (folder := tmp_path / "empty folder").mkdir()
+    # Only the command, as pipx would leave it: neither Ansible nor the checkout's packages.
+    (commands := tmp_path / "commands").mkdir()
+    (commands / "gpu-harness").symlink_to(from_wheel[0])
+    others = [each for each in os.get_exec_path() if not each.startswith(sys.prefix + "/")]
+    path = os.pathsep.join([str(commands), *others])
+
+    said = "".join(follow(how_to, folder, os.environ | {"PATH": path}))
+
+    def cells(out):
+        assert (folder / out / "report.html").is_file()
+        return json.loads((folder / out / "results.json").read_text())["cells"]
+
+    if how_to.stem == "reproduce":
+        [broken] = cells("broken")
+        assert (broken["reproduced"], broken["cause"]) == (True, "accept-volume-mounts-conflict")
+        assert "reproduced" in said
+    out, count = {"nightly": ("tonight", 2), "reproduce": ("fixed", 1)}.get(how_to.stem, ("results", 1))
+    assert [cell["verdict"] for cell in cells(out)] == ["passed"] * count
+    nothing_left()
+
+
+@pytest.mark.full
+def test_the_action_runs_a_cell(tmp_path, monkeypatch, nothing_left):
+    monkeypatch.chdir(tmp_path)
+
+    job = run_action(tmp_path / "runner temp", {"scenarios": "smoke"})
+
+    assert not job.failed, job.log
+    assert "1 passed" in job.summary
+    nothing_left()
 
 
 def recorded_or_none(request):

@@ -62,6 +62,7 @@ def test_inputs_reach_the_run_as_written(action, write):
         max_time="1h",
     )
 
+    assert job.results.exists(), job.log
     cells = json.loads((job.results / "results.json").read_text())["cells"]
     assert sorted(cell["id"] for cell in cells) == ["odd/25.3.2", "smoke/25.10.0"], job.log
     assert job.failed  # there is no engine
