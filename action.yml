@@ -9,7 +9,7 @@ inputs:
   shard:
     description: I/N, to run that share of the cells.
   workers:
-    description: How many cells to run at once, or auto.
+    description: How many cells to run at once. By default, as many as the machine can hold.
   match:
     description: Only the cells whose id matches, as with -k.
   max-time:

@@ -21,8 +21,8 @@ case $INPUT_ALLOW_COST in
 esac
 
 arguments+=(--)
-while IFS=$' \t\r' read -r scenario; do
+while read -r scenario; do
     [[ -z $scenario ]] || arguments+=("$scenario")
-done <<<"$INPUT_SCENARIOS"
+done <<<"${INPUT_SCENARIOS//$'\r'/}"
 
 exec "$GITHUB_ACTION_PATH/scripts/in-venv" run gpu-harness run "${arguments[@]}"

@@ -55,7 +55,8 @@ def _verb(name: str, verb: Any) -> list[str]:
 def _flags(command: Any) -> str:
     context = typer.Context(command)
     records = filter(None, (each.get_help_record(context) for each in command.params))
-    return _table(("Argument", "Meaning"), ((f"`{name}`", text) for name, text in records))
+    rows = ((f"`{re.sub(r' <(str|list.*)>$', '', name)}`", text) for name, text in records)
+    return _table(("Argument", "Meaning"), rows)
 
 
 def _fixtures() -> Iterator[tuple[str, str]]:

@@ -21,5 +21,4 @@ jobs:
             isolation
             survival
           cluster: kind
-          workers: auto
           max-time: 2h
