@@ -123,7 +123,9 @@ def test_a_how_to_works_as_written(how_to, repository, from_wheel, tmp_path, not
         [broken] = cells("broken")
         assert (broken["reproduced"], broken["cause"]) == (True, "accept-volume-mounts-conflict")
         assert "reproduced" in said
-    out, count = {"nightly": ("tonight", 2), "reproduce": ("fixed", 1)}.get(how_to.stem, ("results", 1))
+    out, count = {"nightly": ("tonight", 2), "reproduce": ("fixed", 1)}.get(
+        how_to.stem, ("results", 1)
+    )
     assert [cell["verdict"] for cell in cells(out)] == ["passed"] * count
     nothing_left()
 

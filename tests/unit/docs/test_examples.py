@@ -75,7 +75,9 @@ def test_yaml_loads(page, tmp_path):
             check(file, "scenario", load_scenario, {} if "include" in document else SCENARIO)
         else:
             section = document.keys() & {"kops", "existing"}
-            rest = {"provider": min(section), "gpu": "real", "stack": "nvidia"} if section else CLUSTER
+            rest = (
+                {"provider": min(section), "gpu": "real", "stack": "nvidia"} if section else CLUSTER
+            )
             check(file, "cluster", load_cluster, {} if "provider" in document else rest)
 
 
