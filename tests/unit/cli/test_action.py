@@ -45,7 +45,8 @@ def action(tmp_path):
 
 
 def save(folder, **verdicts):
-    cells = [CellResult(id=f"s/{name}", verdict=v, axes={}) for name, v in verdicts.items()]
+    axes = {"operator": ["25.10.0"]}
+    cells = [CellResult(id=f"{name}/25.10.0", verdict=v, axes=axes) for name, v in verdicts.items()]
     run = RunResult(provider="kind", gpu="emulated", stack="stand-in", cluster="c", cells=cells)
     Path(folder).mkdir(parents=True)
     Path(folder, "results.json").write_text(run.model_dump_json())
