@@ -69,7 +69,7 @@ def settings(cell: CellResult) -> str:
 
 
 def operator_path(cell: CellResult) -> OperatorPath:
-    versions = cell.axes.get("operator", ())
+    versions = cell.axes.get("operator") or "unknown"
     return tuple(map(str, versions)) if isinstance(versions, list | tuple) else (str(versions),)
 
 

@@ -189,6 +189,13 @@ def test_a_bad_file_is_named_with_its_fault(cli, shard, cell, spoil, message):
     assert done.stderr.startswith(str(path)) and message in done.stderr
 
 
+@pytest.mark.parametrize("axes", [{}, {"operator": []}, {"operator": 25}, {"operator": [None, {}]}])
+def test_a_cell_with_odd_axes_is_still_shown(cli, saved, cell, axes):
+    odd = cell("failed").model_copy(update={"axes": axes})
+    done = cli("report", saved("a", odd), saved("b", cell(scenario="other")))
+    assert done.returncode == 1 and "failed quick/25.10.0" in done.stdout
+
+
 def test_every_bad_path_is_named_at_once(cli, saved):
     Path("empty").mkdir()
     os.mkfifo("pipe")
