@@ -126,14 +126,9 @@ def gpu_stack(pytestconfig: pytest.Config, gpu_cluster: Cluster, gpu_log_dir: Pa
 @pytest.fixture
 def gpu_probe(pytestconfig: pytest.Config, gpu_cluster: Cluster) -> Iterator[Prober]:
     """`gpu_probe(ask, runtime_class)` starts a pod and returns what it saw."""
-    from harness.probes import Prober
-    from harness.stack import cuda_image, probe_image, pull_secret
+    from harness.stack import prober_for
 
-    spec = _harness(pytestconfig).site.spec
-    prober = Prober(
-        gpu_cluster, probe_image(spec), spec.timeouts.probe, cuda_image(spec), pull_secret(spec)
-    )
-    with contextlib.closing(prober):
+    with contextlib.closing(prober_for(gpu_cluster, _harness(pytestconfig).site.spec)) as prober:
         yield prober
 
 

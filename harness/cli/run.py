@@ -1,7 +1,5 @@
 import os
-import secrets
 import sys
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -70,12 +68,12 @@ def run(
         from rich.console import Console
 
         from harness.cli.launch import launch
+        from harness.cli.out_folder import out_folder
         from harness.cli.run_request import RunRequest
         from harness.report import print_summary
         from harness.spec.text import expand_home
 
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        folder = expand_home(out or resume or Path("results", name)).absolute()
+        folder = out_folder(out or resume)
         request = RunRequest(
             scenarios=scenarios or [],
             cluster=cluster,

@@ -1,20 +1,22 @@
 """What `run` was asked for, and all that can be wrong with it."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from harness.cli.out_folder import folder_problems
 from harness.core.errors import InputError, Problem
 from harness.core.results import RunResult
 from harness.lifecycle.planning import Plan, make_plan
 from harness.lifecycle.remote.hosts import SshWorker, read_workers, refuse_shared_clusters
-from harness.lifecycle.resume import read_earlier, refuse_to_drop
+from harness.lifecycle.resume import refuse_to_drop
 from harness.lifecycle.selection import Selection, id_filter, select
 from harness.lifecycle.shards import read_shard
 from harness.lifecycle.time_limit import TimeLimit
+from harness.report.files import RESULTS
+from harness.report.reading import read_results
 
 T = TypeVar("T")
 
@@ -64,14 +66,14 @@ class RunRequest:
                 return None
 
         plan = attempt(make_plan, self.scenarios, self.cluster, self.candidate)
-        attempt(_check_folder, self.out)
+        problems += folder_problems(self.out)
         attempt(id_filter, self.keyword)
         attempt(TimeLimit, self.max_time)
         if self.shard is not None:
             attempt(read_shard, self.shard)
         processes = attempt(_read_processes, self.processes)
         remote = attempt(read_workers, self.workers) or []
-        earlier = attempt(read_earlier, self.resume) if self.resume else None
+        earlier = attempt(read_results, self.resume / RESULTS) if self.resume else None
         selection = plan and attempt(select, plan, self.keyword, self.cells, self.shard)
         if plan and remote:
             attempt(refuse_shared_clusters, plan.cluster)
@@ -99,11 +101,3 @@ def _read_processes(written: str) -> int | None:
         advice = "Give `auto`, or 0 or more."
         raise InputError([Problem("-n", None, f"{written!r} is not a number of workers", advice)])
     return int(written)
-
-
-def _check_folder(folder: Path) -> None:
-    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
-        trouble = "cannot be written to" if existing.is_dir() else "is not a folder"
-        advice = "Choose another folder with --out."
-        raise InputError([Problem("--out", None, f"{existing} {trouble}", advice)])

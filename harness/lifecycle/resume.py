@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from harness.core.errors import InputError, Problem
 from harness.core.results import CellResult, RunResult
 from harness.core.vocabulary import Verdict
@@ -26,17 +24,6 @@ class Resumed:
     repeated: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The finished cells that run again, by reason."""
     environment: dict[str, str] = field(default_factory=dict)
-
-
-def read_earlier(folder: Path) -> RunResult:
-    file = folder / "results.json"
-    try:
-        return RunResult.model_validate_json(file.read_bytes())
-    except OSError as error:
-        message = f"cannot read {file}: {error.strerror}"
-    except ValidationError:
-        message = f"{file} is damaged, or a newer release wrote it"
-    raise InputError([Problem("--resume", None, message, "Give the folder of a run's results.")])
 
 
 def refuse_to_drop(earlier: RunResult, cells: Sequence[PlannedCell]) -> None:

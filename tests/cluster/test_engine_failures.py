@@ -48,7 +48,7 @@ def users_socket(engine):
 
 def test_the_users_engine_dies(start, two_installs, users_socket, nothing_left):
     env = {"DOCKER_HOST": f"unix://{users_socket}", "GPU_HARNESS_ENGINE": "auto"}
-    run = start("run", two_installs, env=env)
+    run = start("run", two_installs, "-n0", "--fresh", env=env)
     run.wait_to_say("creating the cluster", times=2)
 
     gone = users_socket.rename(users_socket.with_name("gone"))

@@ -10,9 +10,8 @@ from harness.core.state import recorded_names
 
 
 def test_sigterm_keeps_the_finished_cell(start, two_installs, nothing_left):
-    run = start("run", two_installs)
-    run.wait_to_say("creating the cluster", times=2)
-    time.sleep(5)  # into kind's work
+    run = start("run", two_installs, "-n0")
+    run.wait_to_say("resetting the cluster")
 
     run.process.send_signal(signal.SIGTERM)
 

@@ -83,14 +83,17 @@ def test_a_killed_run(start, tmp_path, temporary, gc_leaves_nothing, said, runni
     gc_leaves_nothing()
 
 
-def test_a_dead_worker(start, two_installs, temporary, nothing_left):
-    command = start("run", two_installs, "-n1", "-k25.10", env={"TMPDIR": str(temporary)})
+def test_dead_workers(start, two_installs, temporary, nothing_left):
+    command = start("run", two_installs, "-n2", env={"TMPDIR": str(temporary)})
+    command.wait_to_say("creating the cluster", times=2)
     until("kind", lambda: "kubeadm init" in str(programs(temporary)))
     assert "a run is using it" in start("gc", "--kept").expect_exit(0).stdout
     children = run(["pgrep", "-P", str(command.process.pid)], timeout=10).stdout.split()
-    [worker] = [pid for pid in map(int, children) if "python" in programs(temporary).get(pid, "")]
+    workers = [pid for pid in map(int, children) if "python" in programs(temporary).get(pid, "")]
+    assert len(workers) == 2
 
-    os.kill(worker, signal.SIGKILL)
+    for worker in workers:
+        os.kill(worker, signal.SIGKILL)
 
     command.expect_exit(3)
     assert "crashed" in command.results["errors"][0]

@@ -10,9 +10,12 @@ import subprocess
 import sys
 
 from harness.core.errors import HarnessError
-from harness.core.owners import tracked
+from harness.core.files import is_locked
+from harness.core.owners import OwnerRecord, tracked
+from harness.core.paths import state_dir
 from harness.core.scratch import scratch_folder
 from harness.core.secrets import redact
+from harness.core.waits import Deadline, NotYet, wait_for
 from harness.lifecycle.planning import DEFAULT_CLUSTER, read_cluster
 from harness.lifecycle.remote.hosts import ANSWER, identity
 from harness.lifecycle.site import Site
@@ -76,6 +79,20 @@ def sweep(run_id: str) -> list[str]:
     return failures
 
 
+def _wait_for_guard(run_id: str, seconds: float) -> None:
+    """While it lives, its worker may yet create a cluster."""
+
+    def has_ended() -> None:
+        for file in state_dir().glob("processes/*/record.json"):
+            with contextlib.suppress(OSError, ValueError):
+                is_ours = OwnerRecord.model_validate_json(file.read_bytes()).run == run_id
+                if is_ours and is_locked(file.with_name("owner")):
+                    raise NotYet("it is still cleaning up")
+
+    with contextlib.suppress(HarnessError):  # the sweep then says what is left
+        wait_for("the worker to end", has_ended, Deadline(seconds), interval=0.2)
+
+
 def _answer(lines: list[str]) -> None:
     print(ANSWER + json.dumps(list(map(redact, lines))))
 
@@ -86,7 +103,8 @@ if __name__ == "__main__":
             _answer(greet(expected, int(clusters)))
         case ["guard", run_id, *arguments]:
             guard(run_id, arguments)
-        case ["sweep", run_id]:
+        case ["sweep", run_id, seconds]:
+            _wait_for_guard(run_id, float(seconds))
             _answer(sweep(run_id))
         case _:
             sys.exit("This is run by `gpu-harness run --worker`, from the same release.")

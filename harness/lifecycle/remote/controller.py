@@ -124,7 +124,7 @@ class RemoteWorkers:
         worker = self._workers[name]
         teardown = max(self._session.plan.cluster.timeouts.teardown, Timeouts().teardown)
         try:
-            failures = worker.ask("sweep", self._run_ids[name], timeout=3 * teardown)
+            failures = worker.ask("sweep", self._run_ids[name], str(teardown), timeout=4 * teardown)
         except InfrastructureError as error:
             advice = "It deletes its clusters by itself; to be sure, run there: gpu-harness gc"
             return [f"{error}\n  {advice}"]

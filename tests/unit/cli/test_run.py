@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -94,3 +95,50 @@ def test_a_signal_while_pytest_starts_leaves_no_older_results(cli_process, write
     )
     assert (done.returncode, done.stderr.strip()) == (130, "")
     assert not Path("out/results.json").exists()
+
+
+def test_cell_takes_a_whole_id(cli):
+    arguments = ["run", "upgrade-matrix", "--format=json", "--cell"]
+    cells = json.loads(cli(*arguments, "upgrade-matrix/25.10.0").stdout)["cells"]
+    assert [cell["id"] for cell in cells] == ["upgrade-matrix/25.10.0"]
+    done = cli(*arguments, "upgrade-matrix/25.10")
+    assert done.returncode == 2
+    assert "Did you mean upgrade-matrix/25.10.0?" in done.stderr
+
+
+def test_auto_says_what_it_chose(cli):
+    assert "-n auto chose 1 worker: " in cli("run", "default", "hardened-upgrade").stderr
+
+
+def test_results_are_in_the_plans_order_however_cells_start(cli):
+    planned = json.loads(cli("plan", "upgrade-matrix", "--format=json").stdout)["cells"]
+    ran = json.loads(cli("run", "upgrade-matrix", "--shuffle=0", "--format=json").stdout)["cells"]
+    assert [cell["id"] for cell in ran] == [cell["id"] for cell in planned]
+
+
+def test_an_empty_shard_is_no_error_and_writes_its_results(cli):
+    done = cli("run", "--shard=2/2", "--out=out")
+    document = json.loads(Path("out/results.json").read_text())
+    assert (done.returncode, document["cells"], document["errors"]) == (0, [], [])
+    assert (document["shard"]["index"], document["shard"]["count"]) == (2, 2)
+
+
+def test_shards_of_a_run_that_judges_nothing_are_no_success(cli, write):
+    write("s.yaml", "matrix: {operator: 25.10.0, device_list_strategy: volume-mounts}")
+    assert cli("run", "s.yaml", "--shard=1/2").returncode == 3
+    assert cli("run", "-k", "nonesuch", "--shard=1/2").returncode == 3
+
+
+def test_every_bad_flag_is_named_at_once(cli):
+    done = cli("run", "--shard=3/2", "-n", "many", "--max-time=soon", "--worker=far")
+    named = {line.partition(":")[0] for line in done.stderr.splitlines() if line[0] != " "}
+    assert (done.returncode, named) == (2, {"--shard", "-n", "--max-time", "--worker"})
+
+
+@pytest.mark.parametrize(("flags", "clusters"), [([], 1), (["--fresh"], 2)])
+def test_the_question_counts_the_clusters_that_are_paid_for(cli, monkeypatch, flags, clusters):
+    terminal = SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True))
+    monkeypatch.setattr("harness.cli.consent.sys", terminal)
+    done = cli("run", "default", "hardened-upgrade", "--cluster=kops", *flags, stdin=b"n\n")
+    assert f"Create {clusters} cluster(s), 1 at a time?" in done.stderr
+    assert done.returncode == 2

@@ -1,11 +1,13 @@
 """The plugin in somebody else's project, loaded through its entry point."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
 # pytester forgets what a run imports, and compiled modules cannot be imported twice.
 import harness.lifecycle.pytest_session  # noqa: F401
+from harness.lifecycle import time_limit
 
 
 @pytest.fixture(autouse=True)
@@ -99,3 +101,18 @@ def test_workers_cannot_multiply_clusters_that_cost_money(pytester):
     result = pytester.runpytest_subprocess("--gpu-cluster=kops", "--gpu-yes", "-n2", timeout=120)
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     assert "has room for 1 cluster at a time, not 2" in result.stderr.str()
+
+
+def test_no_cell_starts_after_max_time(pytester, monkeypatch):
+    monkeypatch.setattr(time_limit, "time", SimpleNamespace(monotonic=lambda: 0))
+    pytester.makepyfile("""
+        from harness.lifecycle import time_limit
+
+        def test_mine(gpu_cell):
+            time_limit.time.monotonic = lambda: 61
+    """)
+    flags = ["--gpu-scenario=default", "--gpu-scenario=hardened-upgrade", "--gpu-max-time=1m"]
+    ran, left, failed = pytester.inline_run(*flags, "--import-mode=importlib").listoutcomes()
+    assert (len(ran), failed) == (1, [])
+    [cell] = [json.loads(report.gpu_result) for report in left]
+    assert (cell["verdict"], cell["reason"][:24]) == ("not-run", "--max-time 1m had passed")

@@ -1,0 +1,93 @@
+"""The scheduler, with workers that behave as xdist's: each needs to know its next item."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from harness.lifecycle.scheduling import ChainScheduling
+
+ITEMS = ["a1", "a2", "a3", "b1", "b2", "c1", "d1", "e1"]
+
+
+class Worker:
+    shutting_down = False
+    gateway = SimpleNamespace(id="gw")
+
+    def __init__(self):
+        self.sent = []
+
+    def send_runtest_some(self, indices):
+        self.sent += [ITEMS[index] for index in indices]
+
+
+def started(count, items=ITEMS):
+    workers = [Worker() for _ in range(count)]
+    scheduler = ChainScheduling(count, chain_of=lambda item: item[0])
+    for worker in workers:
+        assert not scheduler.collection_is_completed
+        scheduler.add_node(worker)
+        scheduler.add_node_collection(worker, items)
+    scheduler.schedule()
+    return scheduler, *workers
+
+
+def test_a_fast_worker_takes_the_chains_that_a_slow_one_has_no_time_for():
+    scheduler, slow, fast = started(2)
+    for item in ("b1", "b2", "c1"):
+        assert not scheduler.tests_finished
+        scheduler.mark_test_complete(fast, ITEMS.index(item))
+    assert (slow.sent, fast.sent) == (ITEMS[:3], ITEMS[3:])
+    assert scheduler.tests_finished
+
+
+def test_no_worker_gets_a_second_chain_while_another_has_none():
+    _, *workers = started(5)
+    assert [worker.sent[0] for worker in workers] == ["a1", "b1", "c1", "d1", "e1"]
+
+
+def test_what_a_dead_worker_had_not_begun_goes_to_another():
+    scheduler, dead, other = started(2)
+    assert scheduler.remove_node(dead) == "a1"
+    scheduler.mark_test_complete(other, ITEMS.index("b1"))
+    assert other.sent == ["b1", "b2", "a2", "a3"]
+
+
+def test_it_ends_when_no_worker_is_left_to_take_the_rest():
+    scheduler, dead, retired = started(2)
+    scheduler.remove_node(dead)
+    assert not scheduler.tests_finished
+    retired.shutting_down = True
+    assert scheduler.tests_finished
+
+
+def test_a_worker_that_dies_before_it_collects_holds_nobody_up():
+    scheduler, live, dead = ChainScheduling(2, chain_of=str), Worker(), Worker()
+    scheduler.add_node(live)
+    scheduler.add_node_collection(live, ITEMS)
+    assert scheduler.remove_node(dead) is None
+    assert live.sent == ["a1", "a2"]
+
+
+def test_workers_that_collect_other_items_are_refused():
+    scheduler, _ = started(1)
+    with pytest.raises(pytest.UsageError, match="collected other tests"):
+        scheduler.add_node_collection(Worker(), ITEMS[::-1])
+
+
+def test_under_xdist_an_upgrade_follows_its_install_on_one_worker(pytester):
+    pytester.makefile(".yaml", s="matrix: {operator: [[25.3.2, 25.10.0], 25.3.2], cdi: [on, off]}")
+    pytester.makepyfile("""
+        import json
+
+        def test_mine(gpu_cell, worker_id):
+            with open(f"{worker_id}.log", "a") as log:
+                print(json.dumps([len(gpu_cell.axes.operator), gpu_cell.axes.cdi]), file=log)
+    """)
+    result = pytester.runpytest_subprocess("--gpu-scenario=s.yaml", "-n2", timeout=300)
+    result.assert_outcomes(passed=4)
+    logs = [log.read_text().splitlines() for log in pytester.path.glob("gw*.log")]
+    assert sorted([*map(json.loads, lines)] for lines in logs) == [
+        [[1, False], [2, False]],
+        [[1, True], [2, True]],
+    ]

@@ -1,0 +1,72 @@
+"""Shards, and the order in which cells start."""
+
+import json
+
+import pytest
+
+from harness.lifecycle.planning import make_plan
+from harness.lifecycle.selection import running_order, select
+from harness.lifecycle.shards import hops
+from harness.lifecycle.sharing import chains
+
+PLAN = make_plan(["upgrade-matrix", "survival"], "embedded")
+
+
+def ids(cells):
+    return [each.cell.id for each in cells]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 200])
+def test_shards_hold_each_cell_once_keep_chains_whole_and_are_balanced(count):
+    shards = [select(PLAN, shard=f"{index}/{count}") for index in range(1, count + 1)]
+    assert sorted(cell for each in shards for cell in ids(each.cells)) == sorted(ids(PLAN.cells))
+    home = {cell: each.shard.index for each in shards for cell in ids(each.cells)}
+    assert all(len({home[cell] for cell in ids(chain)}) == 1 for chain in chains(PLAN.cells))
+    loads = [hops(each.cells) for each in shards]
+    assert max(loads) - min(loads) <= max(map(hops, chains(PLAN.cells)))
+    assert len({each.shard.plan for each in shards}) == 1
+
+
+def test_shards_do_not_depend_on_the_order_of_the_scenarios():
+    other = make_plan(["survival", "upgrade-matrix"], "embedded")
+    ours, theirs = (select(plan, shard="2/3") for plan in (PLAN, other))
+    assert (set(ids(ours.cells)), ours.shard) == (set(ids(theirs.cells)), theirs.shard)
+
+
+def test_shards_of_other_cells_or_values_have_another_digest(tmp_path):
+    def digest(folder, values, keyword=""):
+        (tmp_path / folder).mkdir()
+        file = tmp_path / folder / "s.yaml"
+        file.write_text(f"matrix: {{operator: [25.3.2, 25.10.0]}}\nvalues: {values}")
+        return select(make_plan([str(file)], "embedded"), keyword, shard="1/2").shard.plan
+
+    first = digest("a", "{}")
+    assert first == digest("b", "{}")
+    assert first not in (digest("c", "{cdi: {enabled: true}}"), digest("d", "{}", "25.3"))
+
+
+def test_the_longest_chains_start_first_and_an_install_precedes_its_upgrade():
+    order = running_order(PLAN.cells, shared=True, seed=None)
+    weights = list(map(hops, order))
+    assert weights == sorted(weights, reverse=True)
+    paths = {tuple(each.cell.axes.operator for each in chain) for chain in order if chain[1:]}
+    assert paths == {(("25.3.2",), ("25.3.2", "25.10.0"))}
+
+
+def test_cells_that_share_no_cluster_are_not_tied_to_one_worker():
+    assert {len(chain) for chain in running_order(PLAN.cells, shared=False, seed=None)} == {1}
+
+
+def test_a_seed_gives_one_order_of_all_cells():
+    def order(seed):
+        return [ids(chain)[0] for chain in running_order(PLAN.cells, shared=True, seed=seed)]
+
+    assert order(0) == order(0) != order(1)
+    assert sorted(order(0)) == sorted(ids(PLAN.cells))
+
+
+def test_plan_lists_a_shard(cli):
+    document = json.loads(cli("plan", "upgrade-matrix", "--shard=2/3", "--format=json").stdout)
+    chosen = select(make_plan(["upgrade-matrix"], "embedded"), shard="2/3")
+    assert [cell["id"] for cell in document["cells"]] == ids(chosen.cells)
+    assert document["shard"] == chosen.shard.model_dump()

@@ -1,0 +1,81 @@
+"""`-n auto`, on machines made of files."""
+
+import os
+
+import pytest
+
+from harness.lifecycle import sizing
+from harness.lifecycle.planning import read_cluster
+from harness.providers import PROVIDERS, Check
+
+GB = 10**9
+V2 = {"proc/self/cgroup": "0::/ci/job\n"}
+V1 = {"proc/self/cgroup": "3:cpu,cpuacct:/job\n2:memory:/job\n1:name=systemd:/job\n"}
+
+
+@pytest.fixture
+def size(tmp_path, monkeypatch):
+    """16 cores and 100 GB, unless the files say less."""
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(16), raising=False)
+    monkeypatch.setattr(sizing, "WORKERS_PER_CORE", 1)
+    monkeypatch.setattr(sizing, "BYTES_PER_CLUSTER", 2 * GB)
+
+    def size(files=(), cluster="embedded", chains=99, room=99):
+        for name, text in ({"proc/meminfo": "MemAvailable: 100000000 kB\n"} | dict(files)).items():
+            file = tmp_path / (name if name.startswith("proc") else f"sys/fs/cgroup/{name}")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(str(text))
+        spec = read_cluster(cluster)
+        provider = PROVIDERS[spec.provider](spec)
+        provider.checks = lambda clusters: [Check("inotify", clusters <= room, "")]
+        return sizing.auto_size(provider, chains, tmp_path)
+
+    return size
+
+
+@pytest.mark.parametrize(
+    ("files", "workers", "reason"),
+    [
+        ({}, 16, "16 core(s)"),
+        (V2 | {"ci/cpu.max": "300000 100000\n", "ci/job/cpu.max": "max 100000\n"}, 3, "3 core"),
+        (V2 | {"ci/job/cpu.max": "50000 100000\n"}, 1, "0.5 core"),
+        (
+            V1
+            | {"cpu,cpuacct/cpu.cfs_quota_us": -1, "cpu,cpuacct/cpu.cfs_period_us": 100}
+            | {"cpu,cpuacct/job/cpu.cfs_quota_us": 400, "cpu,cpuacct/job/cpu.cfs_period_us": 100},
+            4,
+            "4 core",
+        ),
+        ({"proc/meminfo": "MemAvailable: 5000000 kB\n"}, 2, "5.1 GB are available"),
+        (
+            V2
+            | {"ci/job/memory.max": 8 * GB, "ci/job/memory.current": 7 * GB}
+            | {"ci/job/memory.stat": f"anon {2 * GB}\ninactive_file {5 * GB}\n"},
+            3,
+            "6.0 GB are available",
+        ),
+    ],
+)
+def test_the_tightest_limit_decides(size, files, workers, reason):
+    chosen = size(files)
+    assert chosen.workers == workers
+    assert reason in chosen.reason
+
+
+def test_no_more_workers_than_chains(size):
+    assert size(chains=5).workers == 5
+
+
+@pytest.mark.parametrize(("room", "workers"), [(0, 1), (1, 1), (4, 4), (15, 15)])
+def test_no_more_workers_than_pass_the_checks(size, room, workers):
+    assert size(room=room) == (workers, "the inotify check fails for 16")
+
+
+def test_paid_clusters_never_multiply(size):
+    assert size(cluster="kops") == (1, "each cluster costs money, so more need -n")
+
+
+@pytest.mark.parametrize("most", [1, 3])
+def test_no_more_workers_than_the_hosts_or_gpus_hold(size, monkeypatch, most):
+    monkeypatch.setattr(PROVIDERS["kind"], "most_clusters", most)
+    assert size() == (most, f"the hosts and GPUs have room for {most}")
