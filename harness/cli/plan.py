@@ -1,3 +1,5 @@
+import gc
+
 from harness.cli.options import (
     Candidate,
     ClusterFile,
@@ -19,11 +21,15 @@ def plan(
     output: OutputFormat = Format.TEXT,
 ) -> None:
     """List the cells, and why any is skipped. Touches nothing."""
-    from harness.lifecycle.planning import make_plan
-    from harness.lifecycle.selection import select
+    gc.disable()  # a plan is many objects and no garbage
+    try:
+        from harness.lifecycle.planning import make_plan
+        from harness.lifecycle.selection import select
 
-    made = make_plan(scenarios or [], cluster, candidate)
-    chosen = select(made, keyword, shard=shard)
+        made = make_plan(scenarios or [], cluster, candidate)
+        chosen = select(made, keyword, shard=shard)
+    finally:
+        gc.enable()
     choices = {name: getattr(made.cluster, name) for name in ("provider", "gpu", "stack")}
     if output is Format.JSON:
         cells = [

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-import pickle
 from collections.abc import Generator, Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -13,16 +12,17 @@ import pytest
 from harness.core.errors import ExitStatus, InfrastructureError, InputError
 from harness.core.interrupts import interruptible, uninterrupted
 from harness.core.results import CellResult
-from harness.core.secrets import redact, redact_values, register_values
+from harness.core.secrets import redact, redact_values
 from harness.core.vocabulary import Verdict
+from harness.lifecycle.cell_reports import attach_result
 from harness.lifecycle.cell_run import CellRun
-from harness.lifecycle.pickling import pickled
+from harness.lifecycle.pickling import pickled, unpickled_plan
 from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, make_plan, read_cluster
 from harness.lifecycle.progress import show_progress
 from harness.lifecycle.recorder import Recorder
 from harness.lifecycle.rerun import rerun_command
 from harness.lifecycle.resume import Resumed
-from harness.lifecycle.scheduling import ChainScheduling
+from harness.lifecycle.scheduling import ChainScheduling, cell_id_in, chain_finder
 from harness.lifecycle.selection import Chain, Selection, running_order, select
 from harness.lifecycle.site import Site, SiteUnusable, new_run_id
 from harness.lifecycle.time_limit import TimeLimit
@@ -64,13 +64,7 @@ class HarnessSession:
     @cached_property
     def plan(self) -> Plan:
         if sent := self._worker.get("gpu_plan"):
-            plan: Plan = pickle.loads(sent)
-            for each in {
-                id(each.cell.scenario): each.cell.scenario for each in plan.cells
-            }.values():
-                register_values([each.values, each.values_at])
-            register_values([plan.cluster.values, plan.cluster.dra.values])
-            return plan
+            return unpickled_plan(sent)
         return make_plan(
             self._config.getoption("gpu_scenario"), self._cluster_name, self._candidate
         )
@@ -119,14 +113,8 @@ class HarnessSession:
         has_cells = self.recorder or config.getoption("gpu_scenario")
         if not has_cells or config.getoption("dist") != "load":
             return None
-        first = {each.cell.id: chain[0].cell.id for chain in self.chains for each in chain}
-
-        def chain_of(node_id: str) -> object:
-            cell = _cell_id(node_id)
-            return (node_id.rpartition("[")[0], first[cell]) if cell in first else node_id
-
-        workers = config.pluginmanager.getplugin("dsession").nodemanager.specs  # type: ignore[union-attr]
-        return ChainScheduling(len(workers), chain_of)
+        xdist: Any = config.pluginmanager.get_plugin("dsession")
+        return ChainScheduling(len(xdist.nodemanager.specs), chain_finder(self.chains))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._start(item.nodeid for item in session.items)
@@ -140,26 +128,7 @@ class HarnessSession:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if report.failed and call.excinfo:
-            # Without arguments, which pytest cuts short: half a secret is not recognized.
-            report.longrepr = redact(str(call.excinfo.getrepr(style="short", funcargs=False)))
-        cell = item.stash.get(CELL_RUN, None)
-        if cell is None or call.when == "teardown":
-            return report
-        error = call.excinfo.value if call.excinfo else None
-        if isinstance(error, pytest.fail.Exception) and report.failed:
-            error = AssertionError(error.msg)
-        # An AssertionError about a verdict that is already recorded adds nothing.
-        said = isinstance(error, AssertionError) and cell.result.verdict in _BAD
-        if isinstance(error, Exception) and not said:
-            log.debug("the cell stopped", exc_info=error)
-            cell.end_with(error)
-        if error or call.when == "call":
-            vars(report)["gpu_result"] = json.dumps(
-                redact_values(cell.result.model_dump(mode="json"))
-            )
-            vars(report)["gpu_environment"] = self.site.provider.environment
-            vars(report)["gpu_site_unusable"] = isinstance(error, SiteUnusable)
+        attach_result(report, call, item.stash.get(CELL_RUN, None), self.site)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -198,7 +167,7 @@ class HarnessSession:
                 self.recorder.record_error("no cell's id matches -k; `gpu-harness plan` lists them")
             elif self._selection.shard:  # one shard may have nothing to judge, but not all
                 self.recorder.record_error("every cell of every shard is skipped")
-        self.recorder.expect(map(_cell_id, node_ids))
+        self.recorder.expect(map(cell_id_in, node_ids))
         if clusters := min(self.recorder.cells_to_run, self._local_workers):
             try:
                 self.site.open(clusters)  # builds once what all of this machine's workers need
@@ -221,10 +190,3 @@ class HarnessSession:
             self.recorder.finish()
             if self.recorder.run.cells:  # to pytest, a run of skipped cells is a success
                 session.exitstatus = session.exitstatus or self.recorder.run.exit_status
-
-
-def _cell_id(node_id: str) -> str:
-    return node_id.rpartition("[")[2].removesuffix("]")
-
-
-_BAD = (Verdict.FAILED, Verdict.FLAKY, Verdict.ERROR)

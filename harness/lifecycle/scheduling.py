@@ -6,7 +6,24 @@ from typing import Any
 
 import pytest
 
+from harness.lifecycle.selection import Chain
+
 Worker = Any
+
+
+def cell_id_in(node_id: str) -> str:
+    return node_id.rpartition("[")[2].removesuffix("]")
+
+
+def chain_finder(chains: Sequence[Chain]) -> Callable[[str], object]:
+    """Items go together if one test runs them over the cells of one chain."""
+    first = {each.cell.id: chain[0].cell.id for chain in chains for each in chain}
+
+    def chain_of(node_id: str) -> object:
+        cell = cell_id_in(node_id)
+        return (node_id.rpartition("[")[0], first[cell]) if cell in first else node_id
+
+    return chain_of
 
 
 class ChainScheduling:

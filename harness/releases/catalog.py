@@ -46,6 +46,7 @@ def known_versions() -> tuple[str, ...]:
     return tuple(each.version for each in catalog().releases)
 
 
+@cache
 def numbers(version: str) -> tuple[int, ...]:
     """For ordering. A pre-release ranks with its release, whose features it has."""
     if version == CANDIDATE:

@@ -1,6 +1,7 @@
 """The axes of the matrix. To add one, add a field to Axes: all else reads its `Axis`."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Final, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
@@ -96,14 +97,7 @@ class Axes(Model):
     def steps(self) -> list[Step]:
         """The paths advance together, and one that ends early stays at its last version."""
         stated = (self.operator, self.driver, self.toolkit, self.dra)
-        paths: list[tuple[Any, ...]] = [(None,) if each == DEFAULT else each for each in stated]
-        steps = [
-            Step(*(path[min(position, len(path) - 1)] for path in paths))
-            for position in range(max(map(len, paths)))
-        ]
-        if self.rollback is True and len(steps) > 1:
-            steps.append(steps[-2]._replace(is_rollback=True))
-        return steps
+        return list(_steps(stated, rolls_back=self.rollback is True))
 
     @property
     def id(self) -> str:
@@ -128,6 +122,19 @@ AXES: dict[str, Axis] = {
     name: next(item for item in field.metadata if isinstance(item, Axis))
     for name, field in Axes.model_fields.items()
 }
+
+
+@cache
+def _steps(stated: tuple[VersionPath, ...], *, rolls_back: bool) -> list[Step]:
+    """Cached, since a large matrix asks for the same few paths again and again."""
+    paths: list[tuple[Any, ...]] = [(None,) if each == DEFAULT else each for each in stated]
+    steps = [
+        Step(*(path[min(position, len(path) - 1)] for path in paths))
+        for position in range(max(map(len, paths)))
+    ]
+    if rolls_back and len(steps) > 1:
+        steps.append(steps[-2]._replace(is_rollback=True))
+    return steps
 
 
 def spell(value: AxisValue) -> str:

@@ -2,15 +2,15 @@
 
 import json
 import os
-import pickle
 import shutil
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
+from harness.core import secrets
 from harness.embedded import standin
 from harness.lifecycle.inputs import Inputs
-from harness.lifecycle.pickling import pickled
+from harness.lifecycle.pickling import pickled, unpickled_plan
 from harness.lifecycle.planning import make_plan
 from harness.lifecycle.remote import agent, parcels, worker
 
@@ -36,9 +36,17 @@ def test_the_far_side_has_the_same_inputs_without_the_controllers_files(tmp_path
     worker.receive_files(SimpleNamespace(receive=pieces.__next__, send=answers.append))
 
     shutil.rmtree(near)
-    theirs = pickle.loads(pickled(parcels.moved(plan, *answers)))
+    theirs = unpickled_plan(pickled(parcels.moved(plan, *answers)))
     assert Path(theirs.cluster.chart_for("25.3.2")).is_relative_to(far)
     assert Inputs(theirs.cluster, theirs.cells).of(theirs.cells[0]) == expected
+
+
+def test_a_worker_redacts_the_secrets_of_a_plan_that_it_was_sent():
+    plan = make_plan(["default"], "embedded")
+    plan.cells[0].cell.scenario.values["password"] = "only-in-the-plan"
+    assert secrets.redact("only-in-the-plan") == "only-in-the-plan"
+    unpickled_plan(pickled(plan))
+    assert secrets.redact("only-in-the-plan") == secrets.REDACTED
 
 
 def test_the_guard_closes_the_workers_input_when_the_link_goes_silent():

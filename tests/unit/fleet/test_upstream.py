@@ -61,7 +61,7 @@ def doubt(tmp_path, host):
         (tmp_path / "c.yaml").write_text(json.dumps(cluster))
         (tmp_path / "s.yaml").write_text(f"matrix: {{operator: [{path}]}}")
         plan = make_plan([str(tmp_path / "s.yaml")], str(tmp_path / "c.yaml"))
-        empty = dict.fromkeys(("images", "env", "toolkit_config", "default_runtime"), {})
+        empty = {key: {} for key in ("images", "env", "toolkit_config", "default_runtime")}
         state = StackState(chart_version="", chart_digest="sha256:1", image_digests=images, **empty)
         result = CellResult(id="any", verdict="passed", axes={}, stack=state)
         return Upstream(plan.cluster).doubt(plan.cells[0], result)
