@@ -31,7 +31,9 @@ def least(repeats: int, folder: Path, *commands: list[str]) -> list[Cost]:
 
     def once(argv: list[str]) -> Cost:
         began, used = time.perf_counter(), _children_cpu()
-        subprocess.run(argv, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True, timeout=300)
+        subprocess.run(
+            argv, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True, timeout=300
+        )
         return Cost(time.perf_counter() - began, _children_cpu() - used)
 
     rounds = [[once(argv) for argv in commands] for _ in range(repeats)]
@@ -48,7 +50,13 @@ def plan_of(cells: int, folder: Path) -> list[str]:
         "operator": ["25.3.2", "25.3.4", "25.10.0", ["25.3.2", "25.10.0"], ["25.3.4", "25.10.0"]],
         "cdi": ["on", "off"],
         "accept_envvar_unprivileged": ["default", "false"],
-        "device_list_strategy": ["default", "envvar", "volume-mounts", "cdi-cri", "cdi-annotations"],
+        "device_list_strategy": [
+            "default",
+            "envvar",
+            "volume-mounts",
+            "cdi-cri",
+            "cdi-annotations",
+        ],
         "toolkit": [f"1.17.{patch}" for patch in range(cells // 100)],
     }
     (folder / f"{cells}.yaml").write_text(json.dumps({"matrix": matrix}))

@@ -12,8 +12,6 @@ import pytest
 from harness.core.errors import ExitStatus, InfrastructureError, InputError
 from harness.core.interrupts import interruptible, uninterrupted
 from harness.core.results import CellResult
-from harness.core.secrets import redact, redact_values
-from harness.core.vocabulary import Verdict
 from harness.lifecycle.cell_reports import attach_result
 from harness.lifecycle.cell_run import CellRun
 from harness.lifecycle.pickling import pickled, unpickled_plan

@@ -36,6 +36,7 @@ class ChainScheduling:
         self._waiting: deque[list[int]] = deque()
         self._sent: dict[Worker, deque[int]] = {}
         self._ready: list[Worker] = []
+        self._replacements = 0
 
     @property
     def nodes(self) -> list[Worker]:
@@ -54,10 +55,12 @@ class ChainScheduling:
         """Nothing more will be handed out."""
         if not self.collection_is_completed:
             return False
-        return not self._waiting or all(node.shutting_down for node in self._sent)
+        has_taker = self._replacements or not all(node.shutting_down for node in self._sent)
+        return not (self._waiting and has_taker)
 
     def add_node(self, node: Worker) -> None:
         self._sent[node] = deque()
+        self._replacements = max(0, self._replacements - 1)
 
     def add_node_collection(self, node: Worker, collection: Sequence[str], *groups: object) -> None:
         if self._items is None:
@@ -72,9 +75,10 @@ class ChainScheduling:
         self._awaited -= 1
 
     def schedule(self) -> None:
-        # A worker starts an item only once it knows the next. Each gets one before any gets two.
-        for enough in (1, 2):
-            for node in self._ready:
+        # A worker starts an item only once it knows the next. Each gets one before any gets two,
+        # and the one with the shortest first chain is the first to get a second.
+        for enough, nodes in ((1, self._ready), (2, self._ready[::-1])):
+            for node in nodes:
                 if self._waiting and len(self._sent[node]) < enough and not node.shutting_down:
                     self._send(node, self._waiting.popleft())
 
@@ -97,6 +101,8 @@ class ChainScheduling:
         else:
             self._awaited -= 1
         running = (self._items or [])[unfinished.popleft()] if unfinished else None
+        if running and node.gateway.spec.popen:  # xdist is starting another in its place
+            self._replacements += 1
         if unfinished:
             self._waiting.appendleft(list(unfinished))
         if self.collection_is_completed:

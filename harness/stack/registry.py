@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
+from urllib.request import parse_http_list, parse_keqv_list
 
 import requests
-from requests.utils import parse_dict_header
 
 from harness.core.errors import InfrastructureError
 
@@ -55,7 +55,7 @@ def digest_of(name: ImageName, pull_secret: Path | None) -> str:
         return answer.headers["Docker-Content-Digest"]
     except requests.HTTPError as error:
         raise InfrastructureError(f"{host} answered {error.response.status_code}") from error
-    except (requests.RequestException, KeyError) as error:
+    except (requests.RequestException, LookupError, ValueError) as error:
         raise InfrastructureError(f"{host} gave no digest ({type(error).__name__})") from error
 
 
@@ -85,8 +85,8 @@ def _authorization(challenge: str, login: dict[str, str]) -> dict[str, str]:
     scheme, _, fields = challenge.partition(" ")
     if scheme.lower() != "bearer":
         return login
-    query = parse_dict_header(fields)
-    answer = requests.get(str(query.pop("realm")), params=query, headers=login, timeout=_SECONDS)
+    query = parse_keqv_list(parse_http_list(fields))
+    answer = requests.get(query.pop("realm"), params=query, headers=login, timeout=_SECONDS)
     answer.raise_for_status()
     granted = answer.json()
     return {"Authorization": f"Bearer {granted.get('token') or granted['access_token']}"}

@@ -12,7 +12,7 @@ ITEMS = ["a1", "a2", "a3", "b1", "b2", "c1", "d1", "e1"]
 
 class Worker:
     shutting_down = False
-    gateway = SimpleNamespace(id="gw")
+    gateway = SimpleNamespace(id="gw", spec=SimpleNamespace(popen=None))
 
     def __init__(self):
         self.sent = []
@@ -91,3 +91,16 @@ def test_under_xdist_an_upgrade_follows_its_install_on_one_worker(pytester):
         [[1, False], [2, False]],
         [[1, True], [2, True]],
     ]
+
+
+def test_the_replacement_of_a_dead_worker_runs_the_rest_of_its_chain(pytester):
+    pytester.makefile(".yaml", s="matrix: {operator: [[25.3.2, 25.10.0], 25.3.2], cdi: [on, off]}")
+    pytester.makepyfile("""
+        import os
+
+        def test_mine(gpu_cell):
+            if gpu_cell.id == "s/25.3.2+cdi-on":
+                os._exit(1)
+    """)
+    result = pytester.runpytest_subprocess("--gpu-scenario=s.yaml", "-n2", timeout=300)
+    result.assert_outcomes(passed=3, failed=1)

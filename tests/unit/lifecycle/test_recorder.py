@@ -1,5 +1,6 @@
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -58,3 +59,17 @@ def test_finished_cells_survive_a_disk_that_keeps_filling(small_disk):
     assert verdicts(small_disk) == ["passed", "passed"]
     assert recorder.run.errors == [f"cannot write results to {small_disk}: No space left on device"]
     assert recorder.run.exit_status == 3
+
+
+def test_a_large_run_is_not_written_once_for_each_cell(tmp_path, monkeypatch):
+    [first, _] = PLAN.cells
+    ids = [f"cell/{number}" for number in range(1000)]
+    cells = [replace(first, cell=first.cell.model_copy(update={"id": each})) for each in ids]
+    writes = []
+    monkeypatch.setattr("harness.report.files._write_record", lambda run, _: writes.append(1))
+    monkeypatch.setattr("harness.report.files.junit_xml", lambda run: "")
+    recorder = Recorder(replace(PLAN, cells=cells), tmp_path)
+    recorder.expect(ids)
+    for cell in ids:
+        recorder.record(CellResult(id=cell, verdict="passed", axes={}))
+    assert 10 < len(writes) < 200
