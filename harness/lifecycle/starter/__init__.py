@@ -101,7 +101,7 @@ def _scenario(path: tuple[str, ...], values: Values) -> str:
 def _cluster(name: str, own: Values, unused: Values) -> str:
     text = (shipped("clusters") / f"{name}.yaml").read_text(encoding="utf-8")
     if name == "rke2":  # As shipped it names no host, and is refused.
-        text = re.sub(r"\A(#.*\n)+", "# Name your hosts. Each cell installs RKE2 on them.\n", text)
+        text = re.sub(r"\A(#.*\n)+", "# Name your hosts. A run installs RKE2 on them.\n", text)
         text = re.sub(r"# server: .*", "server: name-your-server.invalid", text)
     values = "# The site's own Helm values, which a scenario's go over.\n"
     values += as_yaml({"values": own})
