@@ -157,7 +157,7 @@ def check_the_default_upgrade_passed(run):
         "emulated",
         "stand-in",
     ]
-    assert cell["verdict"] == "passed"
+    assert (cell["verdict"], cell["cause"], cell["bundle"]) == ("passed", None, None)
     assert cell["stack"]["chart_version"] == "25.10.0"
     assert all(cell["seconds"][phase] > 0 for phase in ("provision", "install", "upgrade", "probe"))
     lost = {(change["ask"], change["runtime_class"]) for change in cell["changes"]}
@@ -175,3 +175,6 @@ def check_both_symptoms_of_the_hardened_upgrade(run):
     ]
     assert "unresolvable CDI devices management.nvidia.com/gpu=GPU-" in refused["error"]
     assert len(ET.parse(run.out / "junit.xml").findall(".//failure")) == 1
+    assert cell["cause"] == "accept-volume-mounts-conflict"
+    assert list((run.out / cell["bundle"]).glob("nodes/*/containerd-config-dump.toml"))
+    assert cell["rerun"].endswith(f"--cell {cell['id']} --keep")
