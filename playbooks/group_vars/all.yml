@@ -2,6 +2,9 @@
 kubeconfig: "{{ undef('the path of the kubeconfig') }}"
 kubectl: kubectl
 helm: helm
+# For `raw`, which takes a quarter of the CPU time of `command`: it packs and starts no Python module.
+kubectl_command: "{{ kubectl | quote }} --kubeconfig={{ kubeconfig | quote }}"
+helm_command: "{{ helm | quote }} --kubeconfig={{ kubeconfig | quote }}"
 
 # A command is repeated only while its error matches this. Any other failure is final.
 api_outage: >-

@@ -11,7 +11,7 @@ from harness.core.paths import cache_dir
 from harness.embedded import conda, debian, workloads
 from harness.embedded.cache import BUILD_SECONDS, fingerprint
 from harness.embedded.engine import Engine
-from harness.embedded.image_archive import Image, write_archive, write_layer
+from harness.embedded.image_archive import Image, Layer, write_archive, write_layer
 
 ETCD_TAG = "3.5.16-0"  # kubeadm picks etcd's flags by this tag
 
@@ -26,6 +26,8 @@ _IMAGE_SETTINGS = (
     "CMD []",
     "STOPSIGNAL SIGRTMIN+3",
 )
+# Trades memory for CPU time in Go programs. The units of containerd and kubelet do the same.
+_RARE_COLLECTIONS = "GOGC=400"
 
 log = logging.getLogger(__name__)
 
@@ -88,10 +90,12 @@ def _write_inputs(tree: Path, scratch: Path) -> None:
         Image(
             [f"registry.k8s.io/{file.name}:v{version}"],
             [base, {f"usr/local/bin/{file.name}": file}],
+            env=[_RARE_COLLECTIONS],
         )
         for file in servers
     ]
-    images.append(Image([f"registry.k8s.io/etcd:{ETCD_TAG}"], [base, {"usr/local/bin/etcd": etcd}]))
+    etcd_layers: list[Layer] = [base, {"usr/local/bin/etcd": etcd}]
+    images.append(Image([f"registry.k8s.io/etcd:{ETCD_TAG}"], etcd_layers, env=[_RARE_COLLECTIONS]))
     # containerd 2 falls back to its built-in name when a toolkit's drop-in hides ours.
     pauses = [f"registry.k8s.io/pause:{tag}" for tag in ("3.8", "3.10", "3.10.1")]
     images.append(Image(pauses, [base], command=["catatonit", "-P"]))

@@ -17,7 +17,7 @@ from harness.providers.base import Check, Provider
 from harness.providers.existing import installed, namespaces
 from harness.providers.existing.checks import checks
 from harness.providers.existing.gpu_nodes import gpu_nodes, why_none
-from harness.providers.existing.node import PodNode, ansible_environment
+from harness.providers.existing.node import PodNode
 from harness.spec import Values
 from harness.spec.existing import ExistingSpec, OptIn
 from harness.spec.readers import suggest
@@ -79,7 +79,6 @@ class Existing(Provider):
             nodes=nodes,
             check_alive=lambda: None,  # only its API could tell
             capabilities=frozenset(c for word, c in _CAPABILITIES.items() if section.allows(word)),
-            environment=ansible_environment(),
         )
 
     @staticmethod

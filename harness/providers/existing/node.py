@@ -9,7 +9,6 @@ from typing import Self
 from harness.core.cluster import Node
 from harness.core.errors import InfrastructureError
 from harness.core.kube import Json, Kube
-from harness.core.paths import shipped
 from harness.core.process import Argv, Completed, run
 from harness.core.state import ClusterRecord
 from harness.core.waits import Deadline, NotYet, wait_for
@@ -26,10 +25,6 @@ _ON_THE_NODE = (
     *("nsenter", "--target=1", "--mount", "--uts", "--ipc", "--net", "--"),
 )
 _STAY_SECONDS = 24 * 3600
-
-
-def ansible_environment() -> dict[str, str]:
-    return {"ANSIBLE_CONNECTION_PLUGINS": str(shipped("playbooks") / "connection_plugins")}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -146,8 +146,9 @@ class Kind(Provider):
             architecture=self._architecture,
             engine=self._engine,
             ansible_variables={
-                "ansible_connection": "community.docker.docker",
-                "ansible_host": name,
+                # community.docker's connection asks for Docker's version again in each task.
+                "ansible_connection": "prefixed",
+                "command_prefix": [str(program("docker")), "exec", "--interactive", name],
                 "ansible_remote_tmp": "/root/.ansible/tmp",
             },
         )

@@ -25,6 +25,8 @@ def kind_config(
         {
             "apiVersion": _KUBEADM,
             "kind": "ClusterConfiguration",
+            # It has one user, so there is nobody to be fair to.
+            "apiServer": {"extraArgs": {"enable-priority-and-fairness": "false"}},
             "controllerManager": no_election,
             "scheduler": no_election,
             "etcd": {"local": etcd},

@@ -13,7 +13,6 @@ import pytest
 from harness.core.paths import shipped
 from harness.core.process import run
 from harness.core.waits import Deadline, NotYet, wait_for
-from harness.providers.existing.node import ansible_environment
 from harness.stack.ansible import run_playbook
 from harness.stack.ansible_events import PlaybookError
 
@@ -176,7 +175,6 @@ def test_the_prefixed_connection_runs_scripts_and_moves_files(folder):
         folder / "play.yml",
         gpu_nodes={"node": node},
         variables={"text": "{{ 1 }} $(false)"},
-        environment=ansible_environment(),
         deadline=Deadline(120),
         log=folder / "ansible.log",
     )

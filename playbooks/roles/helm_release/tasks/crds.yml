@@ -1,25 +1,9 @@
 ---
-- name: Read the chart's CRDs
-  ansible.builtin.command:
-    argv: ["{{ helm }}", show, crds, "{{ helm_release_chart }}"]
-    expand_argument_vars: false
-  register: helm_release_crds
-  changed_when: false
-
 # Helm never upgrades CRDs, and on an install it can use one before the server knows it.
+# Without --validate the server still validates; that only saves fetching its schemas.
 - name: Apply the namespace and the CRDs
-  ansible.builtin.command:
-    argv:
-      - "{{ kubectl }}"
-      - --kubeconfig={{ kubeconfig }}
-      - --request-timeout=60s
-      - apply
-      - --server-side
-      - --force-conflicts
-      - --validate=false # the server still validates; this only saves fetching its schemas
-      - --output=name
-      - --filename=-
-    stdin: |
+  vars:
+    helm_release_namespace_manifest: |
       apiVersion: v1
       kind: Namespace
       metadata:
@@ -27,8 +11,11 @@
         labels:
           pod-security.kubernetes.io/enforce: privileged
       ---
-      {{ helm_release_crds.stdout }}
-    expand_argument_vars: false
+  ansible.builtin.raw: >-
+    crds=$({{ helm | quote }} show crds {{ helm_release_chart | quote }})
+    && printf '%s%s\n' {{ helm_release_namespace_manifest | quote }} "$crds"
+    | {{ kubectl_command }} --request-timeout=60s
+    apply --server-side --force-conflicts --validate=false --output=name --filename=-
   register: helm_release_applied
   changed_when: true
   until: helm_release_applied is succeeded or helm_release_applied.stderr is not search(api_outage)
@@ -38,13 +25,11 @@
 - name: Wait for the CRDs to be established
   vars:
     helm_release_crd_names: "{{ helm_release_applied.stdout_lines | select('match', 'customresource') }}"
-  ansible.builtin.command:
     # Unlike --for=condition, this form tolerates a CRD that has no conditions yet.
-    argv: >-
-      {{ [kubectl, '--kubeconfig=' ~ kubeconfig, 'wait', '--timeout=' ~ timeout_seconds ~ 's',
-          '--for=jsonpath={.status.conditions[?(@.type=="Established")].status}=True']
-         + helm_release_crd_names }}
-    expand_argument_vars: false
+    helm_release_crd_test: --for=jsonpath={.status.conditions[?(@.type=="Established")].status}=True
+  ansible.builtin.raw: >-
+    {{ kubectl_command }} wait --timeout={{ timeout_seconds }}s {{ helm_release_crd_test | quote }}
+    {{ helm_release_crd_names | map('quote') | join(' ') }}
   register: helm_release_established
   changed_when: false
   until: >-

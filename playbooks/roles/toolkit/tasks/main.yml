@@ -17,19 +17,12 @@
          | map('regex_replace', '[^A-Za-z0-9_.-]', '_')
          | map('truncate', 63, true, '', 0)
          | map('trim', '_.-') }}
-  ansible.builtin.command:
-    argv:
-      - "{{ kubectl }}"
-      - --kubeconfig={{ kubeconfig }}
-      - --request-timeout=30s
-      - label
-      - --overwrite
-      - node/{{ inventory_hostname }}
-      - feature.node.kubernetes.io/pci-10de.present=true
-      - feature.node.kubernetes.io/system-os_release.ID={{ toolkit_facts[0] }}
-      - feature.node.kubernetes.io/system-os_release.VERSION_ID={{ toolkit_facts[1] }}
-      - feature.node.kubernetes.io/kernel-version.full={{ toolkit_facts[2] }}
-    expand_argument_vars: false
+  ansible.builtin.raw: >-
+    {{ kubectl_command }} --request-timeout=30s label --overwrite node/{{ inventory_hostname | quote }}
+    feature.node.kubernetes.io/pci-10de.present=true
+    feature.node.kubernetes.io/system-os_release.ID={{ toolkit_facts[0] }}
+    feature.node.kubernetes.io/system-os_release.VERSION_ID={{ toolkit_facts[1] }}
+    feature.node.kubernetes.io/kernel-version.full={{ toolkit_facts[2] }}
   delegate_to: localhost
   register: toolkit_labels
   changed_when: "'not labeled' not in toolkit_labels.stdout"
