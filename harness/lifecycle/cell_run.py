@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from harness import releases
+from harness import faults, releases
 from harness.core.cluster import Cluster
 from harness.core.errors import HarnessError, SiteUnusable, StackError
 from harness.core.results import CellResult
@@ -96,6 +96,11 @@ class CellRun:
             self.end_with(error)
         else:
             self._judge(walk)
+            if self.scenario.faults and self.result.verdict is Verdict.PASSED:
+                last, classes = self.planned.requests[-1], self._runtime_classes
+                bench = faults.Bench(cluster, self._cluster_spec, stack, prober, classes, last)
+                with self.timed("faults"):
+                    faults.run_faults(self.scenario, bench, self.result)
             self._conclude()
         shared = self.result.cluster_use in ("reset", "continued")
         if shared and is_surprising(self.result, walk.values, self._runtime_classes):
