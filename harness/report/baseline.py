@@ -119,6 +119,7 @@ def _outcomes(pods: list[Pod]) -> dict[Probe, str]:
 
 def _slowdowns(before: CellResult, cell: CellResult) -> Iterator[Slowdown]:
     earlier = phases(before)
+    earlier.pop("reset", None)  # its time depends on the cell that ran before
     for phase, now in phases(cell).items():
         was = earlier.get(phase)
         if was and now >= max(was * _SLOWER_FACTOR, was + _SLOWER_SECONDS):

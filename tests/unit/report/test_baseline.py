@@ -89,8 +89,8 @@ def test_a_pod_that_sees_something_else_is_listed_although_the_cell_passes(betwe
     ("before", "now", "slower"), [(20, 45, True), (1, 9, False), (200, 260, False), (0, 60, False)]
 )
 def test_only_a_large_rise_is_a_slowdown(between, cell, before, now, slower):
-    found = between(cell(seconds={"reset": before}), cell(seconds={"reset": now}))
-    assert [each.phase for each in found.slowdowns] == ["reset"] * slower
+    found = between(*(cell(seconds={"confirm": took, "reset": took}) for took in (before, now)))
+    assert [each.phase for each in found.slowdowns] == ["confirm"] * slower
 
 
 def test_a_fresh_cluster_is_not_timed_against_a_reused_one(between, cell):
