@@ -76,8 +76,8 @@ def bisect(
         from harness.bisection.trials import Trials
         from harness.bisection.wording import described
         from harness.cli.consent import confirmed
+        from harness.cli.out_folder import out_folder
         from harness.providers import PROVIDERS
-        from harness.spec.text import expand_home
 
         versions = Versions(good, bad, release or (), skip or ())
         upgrade = None if via is None else via is Via.UPGRADE
@@ -89,7 +89,7 @@ def bisect(
         flags = [f"--cluster={site.path}", *["--fresh"] * fresh, *["--yes"] * yes]
         flags += ["-n", str(processes)] if processes else []
         name = f"bisect-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:8]}"
-        folder = expand_home(out or Path("results", name)).absolute()
+        folder = out_folder(out or Path("results", name))
         with opened(folder, inputs) as state:
             if state.trials:
                 print(f"bisect: resuming after {len(state.trials)} trials", file=sys.stderr)
