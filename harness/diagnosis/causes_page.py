@@ -1,12 +1,12 @@
-"""Prints docs/causes.md: `python -m harness.diagnosis.causes_page > docs/causes.md`."""
+"""docs/causes.md, which `scripts/generate` writes."""
 
-from harness.diagnosis.rulebook import Rulebook, load_rules
+from harness.diagnosis.rulebook import Rulebook
 from harness.diagnosis.wording import paragraph
 
 _HEADING = """# Causes
 
-What [`diagnose`](diagnose.md) can name. `python -m harness.diagnosis.causes_page` prints this page
-from the rules in `harness/diagnosis/rules/`.
+What [`diagnose`](diagnose.md) can name. `scripts/generate` writes this page from the rules in
+`harness/diagnosis/rules/`.
 """
 
 
@@ -22,7 +22,3 @@ def causes_page(book: Rulebook) -> str:
         items = "\n".join(paragraph(fact, "- ", "  ") for fact in facts)
         sections.append(f"## {name}\n\n{summary}\n\n{items}\n")
     return "\n".join(sections)
-
-
-if __name__ == "__main__":
-    print(causes_page(load_rules()), end="")

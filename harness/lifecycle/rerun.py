@@ -1,11 +1,12 @@
-"""The command that runs one cell again, from any folder, and keeps its cluster."""
+"""The command that runs one cell again, from the run's folder, and keeps its cluster."""
 
+import os
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from harness.core.paths import shipped
 from harness.core.secrets import redact
-from harness.spec.document import find_cluster, find_scenario
 from harness.spec.text import expand_home
 
 
@@ -13,16 +14,20 @@ def rerun_command(
     cell_id: str, scenarios: Sequence[str], cluster: str | None, candidate: str | None
 ) -> str:
     """It never says --yes: whoever pastes it agrees to any cost themselves."""
-    words = ["gpu-harness", "run", *(_located(each, find_scenario) for each in scenarios)]
+    words = ["gpu-harness", "run", *(_portable(each, "scenarios") for each in scenarios)]
     if cluster:
-        words += ["--cluster", _located(cluster, find_cluster)]
+        words += ["--cluster", _portable(cluster, "clusters")]
     if candidate:
-        chart = expand_home(Path(candidate))
-        words += ["--candidate", str(chart.absolute()) if chart.exists() else candidate]
+        words += ["--candidate", _portable(candidate)]
     return shlex.join(map(redact, [*words, "--cell", cell_id, "--keep"]))
 
 
-def _located(argument: str, find: Callable[[str], Path]) -> str:
-    """A shipped file keeps its name, which also holds on another machine."""
-    given = expand_home(Path(argument))
-    return str(given.absolute()) if find(argument) == given else argument
+def _portable(argument: str, shipped_in: str | None = None) -> str:
+    """In a form that also holds in another checkout, since results travel out of CI."""
+    path = expand_home(Path(argument)).absolute()
+    if not (os.path.isfile if shipped_in else os.path.exists)(path):
+        return argument  # a shipped file's name, or a chart's address
+    is_shipped = shipped_in and path == shipped(shipped_in) / f"{path.stem}.yaml"
+    if is_shipped and not Path(path.stem).is_file():
+        return path.stem
+    return f"./{path.relative_to(Path.cwd())}" if path.is_relative_to(Path.cwd()) else str(path)

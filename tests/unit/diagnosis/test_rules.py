@@ -8,7 +8,6 @@ from ruamel.yaml import YAML
 
 from harness.core.paths import shipped
 from harness.diagnosis import Evidence, Rulebook, diagnose
-from harness.diagnosis.causes_page import causes_page
 from harness.diagnosis.environment import fact_phrases
 from harness.diagnosis.phrases import forms
 from harness.diagnosis.rule_files import add_rule_files
@@ -54,10 +53,6 @@ def test_the_shipped_rules_pass_the_checks_of_a_users_file(book):
     add_rule_files(checked, SHIPPED_RULES, list(book.causes))
     assert set(checked.phrases()) == set(book.phrases())
     assert all("value" in f.pattern.groupindex for text in fact_phrases() for f in forms(text))
-
-
-def test_the_page_of_causes_is_current(book):
-    assert (Path(__file__).parents[3] / "docs/causes.md").read_text() == causes_page(book)
 
 
 def test_labelled_reports(shared_dir, book):

@@ -1,17 +1,19 @@
 import shlex
 
+from harness.core.paths import shipped
 from harness.lifecycle.rerun import rerun_command
 
 
-def test_files_are_found_from_any_folder_and_shipped_ones_keep_their_names(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in ("it's $mine.yaml", "site.yaml", "chart.tgz"):
-        (tmp_path / name).touch()
-    command = rerun_command("a/b+c", ["it's $mine.yaml", "default"], "site.yaml", "chart.tgz")
-    assert shlex.split(command) == [
-        *("gpu-harness", "run", f"{tmp_path}/it's $mine.yaml", "default"),
-        *("--cluster", f"{tmp_path}/site.yaml", "--candidate", f"{tmp_path}/chart.tgz"),
-        *("--cell", "a/b+c", "--keep"),
+def test_files_are_named_so_that_another_checkout_finds_them(tmp_path, monkeypatch):
+    (tmp_path / "repo/chart").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "repo")
+    mine, site = tmp_path / "repo/it's $mine.yaml", tmp_path / "site.yaml"
+    mine.touch()
+    site.touch()
+    scenarios = [str(mine), "default", str(shipped("scenarios") / "dra.yaml")]
+    assert shlex.split(rerun_command("a/b+c", scenarios, str(site), "chart")) == [
+        *("gpu-harness", "run", "./it's $mine.yaml", "default", "dra"),
+        *("--cluster", str(site), "--candidate", "./chart", "--cell", "a/b+c", "--keep"),
     ]
 
 
