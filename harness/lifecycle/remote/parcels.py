@@ -55,8 +55,14 @@ def packed(folder: Path) -> bytes:
 
 
 def unpack(parcel: bytes, folder: Path) -> None:
+    """Plain files only, and only into `folder`. Debian 12's Python lacks tarfile's own filters."""
     with tarfile.open(fileobj=io.BytesIO(parcel)) as tar:
-        tar.extractall(folder, filter="data")
+        for member in filter(tarfile.TarInfo.isfile, tar):
+            file = folder / _name(Path("/", member.name))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if content := tar.extractfile(member):
+                file.write_bytes(content.read())
+                file.chmod(member.mode & 0o777)
 
 
 def _name(path: Path) -> str:

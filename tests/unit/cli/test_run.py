@@ -123,6 +123,21 @@ def test_an_empty_shard_is_no_error_and_writes_its_results(cli):
     assert (document["shard"]["index"], document["shard"]["count"]) == (2, 2)
 
 
+def test_report_merges_the_shards_that_run_writes(cli):
+    for index in (1, 2, 3):
+        cli("run", "default", "hardened-upgrade", f"--shard={index}/3", f"--out=shard{index}")
+
+    def merged(*shards):
+        return json.loads(cli("report", *shards, "--format=json").stdout)
+
+    def gaps(document):
+        return [error for error in document["errors"] if "missing" in error]
+
+    whole = merged("shard1", "shard2", "shard3")
+    assert (len(whole["cells"]), gaps(whole)) == (2, [])
+    assert len(gaps(merged("shard1", "shard3"))) == 1
+
+
 def test_shards_of_a_run_that_judges_nothing_are_no_success(cli, write):
     write("s.yaml", "matrix: {operator: 25.10.0, device_list_strategy: volume-mounts}")
     assert cli("run", "s.yaml", "--shard=1/2").returncode == 3

@@ -41,6 +41,20 @@ def test_the_far_side_has_the_same_inputs_without_the_controllers_files(tmp_path
     assert Inputs(theirs.cluster, theirs.cells).of(theirs.cells[0]) == expected
 
 
+def test_a_cells_folder_comes_back_whole_and_without_links(tmp_path):
+    far, near = tmp_path / "far", tmp_path / "near"
+    (far / "bundle/pods").mkdir(parents=True)
+    (far / "bundle/pods/a.log").write_bytes(b"\xff said")
+    (far / "values.json").touch(0o600)
+    (far / "link").symlink_to(far / "values.json")
+
+    parcels.unpack(parcels.packed(far), near)
+
+    assert sorted(each.name for each in near.iterdir()) == ["bundle", "values.json"]
+    assert (near / "bundle/pods/a.log").read_bytes() == b"\xff said"
+    assert (near / "values.json").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_worker_redacts_the_secrets_of_a_plan_that_it_was_sent():
     plan = make_plan(["default"], "embedded")
     plan.cells[0].cell.scenario.values["password"] = "only-in-the-plan"
