@@ -107,6 +107,10 @@ class Workspace:
         return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
 
 
+def is_workspace(namespace: str) -> bool:
+    return namespace.startswith(_PREFIX)
+
+
 def is_short_lived(pod_or_claim: Json) -> bool:
     """Any run's probe is about to free its GPU. A claim's name starts with its pod's."""
     metadata = pod_or_claim["metadata"]

@@ -1,6 +1,7 @@
 """Takes a used cluster back to how it was before its first install, and proves it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from harness.core.cluster import Cluster
 from harness.core.errors import InfrastructureError
@@ -33,8 +34,11 @@ class Baseline:
         for path in _toolkit_paths(values):
             if not all(node.covers(path) for node in self._nodes):
                 raise InfrastructureError(f"the toolkit wrote to {path}, which has no baseline")
+        # First, since a pod that stops while the toolkit restarts containerd costs 10 s more.
+        others = partial(objects.remove_pods, api, cluster.name, spare_the_runtime=True)
+        cluster.wait_for("the pods that use the runtime to go", others, deadline)
         for release in RELEASES:
-            if cluster.wait_for("Helm's records", lambda: release.exists(api), deadline):  # noqa: B023
+            if cluster.wait_for("Helm's records", partial(release.exists, api), deadline):
                 uninstall(release, cluster.kubeconfig, deadline)
         # The toolkit edits containerd's config as it stops, and the operator labels nodes.
         cluster.wait_for("the pods to go", lambda: objects.remove_pods(api, cluster.name), deadline)

@@ -16,6 +16,7 @@ _STACK_FOLDERS = (
     "/etc/cdi",
     "/var/run/cdi",
     "/run/nvidia",
+    "/run/containers/oci/hooks.d",
     "/usr/local/nvidia",
     "/etc/nvidia-container-runtime",
     "/var/lib/kubelet/plugins/gpu.nvidia.com",

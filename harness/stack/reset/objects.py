@@ -1,14 +1,15 @@
 """Removes what Helm leaves in the API. Each call raises NotYet unless it found nothing to do."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 from harness.core.kube import Json, Kube
 from harness.core.waits import NotYet
 from harness.probes.dra import GROUP
-from harness.probes.workspace import OWNER_LABEL
+from harness.probes.workspace import OWNER_LABEL, is_workspace
 from harness.stack.surroundings import is_the_operators
 from harness.stack.uninstall import RELEASES
-from harness.stack.workloads import NAMESPACE, by_name, is_terminating
+from harness.stack.workloads import NAMESPACE, TOOLKIT, by_name, is_terminating
 
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
 _WORKLOADS = {
@@ -23,26 +24,39 @@ _MAY_BE_THE_OPERATORS = (
     *(f"{_RBAC}/namespaces/{NAMESPACE}/{kind}" for kind in ("roles", "rolebindings")),
     *(f"/api/v1/namespaces/{NAMESPACE}/{k}" for k in ("configmaps", "services", "serviceaccounts")),
 )
+# These need their time, to take themselves out of containerd's config and out of the kernel.
+_THE_RUNTIME = (TOOLKIT.daemonset, "nvidia-driver-daemonset", "nvidia-gpu-driver")
+_GRACE_SECONDS = 1
 _DRA_DRIVER = "gpu.nvidia.com"
 
 
-def remove_pods(api: Kube, cluster_name: str) -> None:
+def remove_pods(api: Kube, cluster_name: str, *, spare_the_runtime: bool = False) -> None:
     """Not left to the garbage collector, which learns of a new CRD only every 30 s."""
+
+    def is_doomed(item: Json) -> bool:
+        return not (spare_the_runtime and item["metadata"]["name"].startswith(_THE_RUNTIME))
+
     stacks = [release.namespace for release in RELEASES]
     probes = api.items(f"/api/v1/namespaces?labelSelector={OWNER_LABEL}%3D{cluster_name}")
     left = [
         name
         for namespace in stacks
         for kind, group in _WORKLOADS.items()
-        for name in _remove(api, f"{group}/namespaces/{namespace}/{kind}")
+        for name in _remove(api, f"{group}/namespaces/{namespace}/{kind}", is_doomed)
     ]
-    for namespace in [*stacks, *(name for name in by_name(probes) if "-probes-" in name)]:
-        left += _remove(api, f"/api/v1/namespaces/{namespace}/pods")
+    for namespace in [*stacks, *filter(is_workspace, by_name(probes))]:
+        path = f"/api/v1/namespaces/{namespace}/pods"
+        for name, pod in by_name(list(filter(is_doomed, api.metadata(path)))).items():
+            # NVIDIA's validator ignores SIGTERM, and would sit out its 30 s.
+            if pod["metadata"].get("deletionGracePeriodSeconds", math.inf) > _GRACE_SECONDS:
+                hurry = f"?gracePeriodSeconds={_GRACE_SECONDS}"
+                api.delete(f"{path}/{name}{'' if name.startswith(_THE_RUNTIME) else hurry}")
+            left.append(f"pods/{name}")
     _require_none(left)
 
 
 def remove_owned(api: Kube) -> None:
-    left = [name for path in _MAY_BE_THE_OPERATORS for name in _remove(api, path, owned_only=True)]
+    left = [name for path in _MAY_BE_THE_OPERATORS for name in _remove(api, path, is_the_operators)]
     for release in RELEASES:
         inside = f"namespaces/{release.namespace}"
         # The next operator would wait for the last one's leadership to run out.
@@ -72,10 +86,10 @@ def _gpus(resources: Json) -> Json:
     return {key: count for key, count in resources.items() if key.startswith("nvidia.com/")}
 
 
-def _remove(api: Kube, path: str, *, query: str = "", owned_only: bool = False) -> list[str]:
-    found = [
-        each for each in api.metadata(path + query) if is_the_operators(each) or not owned_only
-    ]
+def _remove(
+    api: Kube, path: str, chosen: Callable[[Json], bool] = bool, query: str = ""
+) -> list[str]:
+    found = list(filter(chosen, api.metadata(path + query)))
     for name, each in by_name(found).items():
         if not is_terminating(each):
             api.delete(f"{path}/{name}")
