@@ -114,7 +114,7 @@ def is_workspace(namespace: str) -> bool:
 def is_short_lived(pod_or_claim: Json) -> bool:
     """Any run's probe is about to free its GPU. A claim's name starts with its pod's."""
     metadata = pod_or_claim["metadata"]
-    return metadata["namespace"].startswith(_PREFIX) and not metadata["name"].startswith(SURVIVOR)
+    return is_workspace(metadata["namespace"]) and not metadata["name"].startswith(SURVIVOR)
 
 
 def _secret_manifest(docker_config: str) -> Json:
