@@ -102,7 +102,7 @@ def set_up(lock: str) -> None:
     pip = [PYTHON, "-m", "pip", "--disable-pip-version-check", "--no-input"]
     call("installing uv", *pip, "install", "-qq", "--require-hashes", "-r", LOCKS / "uv.txt")
     env, options = uv_settings(PYTHON)
-    # No bytecode: compiling Ansible's collections would take longer than all the rest.
+    # No bytecode: compiling every package would take longer than all the rest.
     install = [VENV / "bin/uv", "pip", "install", "-q", "--python", PYTHON, "--directory", CHECKOUT]
     locked = ["--require-hashes", "-r", f"requirements/{lock}.txt"]
     call("installing the locked packages", *install, *options, *locked, env=env)

@@ -14,12 +14,12 @@ from harness.embedded.engine.private import stop_if_idle
 from harness.embedded.node import ensure_node_image
 from harness.embedded.programs import program
 from harness.providers.base import Check, Provider
-from harness.providers.images import import_images
+from harness.providers.images import made_ready
 from harness.providers.inventory import Gpu, inventory
 from harness.providers.kind import docker_setup, leases, passthrough
 from harness.providers.kind.checks import NEEDS_USERS_ENGINE, checks, uses_local_image
 from harness.providers.kind.config import kind_config
-from harness.providers.kind.node import ContainerNode
+from harness.providers.kind.node import ContainerNode, exec_connection
 from harness.providers.kind.removal import nodes_on_their_way, remove_nodes
 from harness.spec import ClusterSpec
 
@@ -93,9 +93,7 @@ class Kind(Provider):
             values=passthrough.HELM_VALUES if gpus else {},
             environment=self._engine.environment,
         )
-        import_images(self.spec, nodes, deadline)
-        cluster.wait_for("the nodes to be Ready", cluster.check_healthy, deadline)
-        return cluster
+        return made_ready(cluster, self.spec, deadline)
 
     @staticmethod
     def delete(record: ClusterRecord, seconds: float) -> None:
@@ -145,10 +143,5 @@ class Kind(Provider):
             has_gpus=has_gpus,
             architecture=self._architecture,
             engine=self._engine,
-            ansible_variables={
-                # community.docker's connection asks for Docker's version again in each task.
-                "ansible_connection": "prefixed",
-                "command_prefix": [str(program("docker")), "exec", "--interactive", name],
-                "ansible_remote_tmp": "/root/.ansible/tmp",
-            },
+            ansible_variables=exec_connection(name),
         )

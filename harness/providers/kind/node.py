@@ -2,13 +2,24 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.core.cluster import Node
 from harness.core.errors import InfrastructureError
 from harness.core.process import Argv, Completed
 from harness.embedded.engine import Engine
+from harness.embedded.programs import program
 
 _NEARLY_FULL_KIB = 100 * 1024
+
+
+def exec_connection(container: str) -> dict[str, Any]:
+    """community.docker's connection would ask for Docker's version again in each task."""
+    return {
+        "ansible_connection": "prefixed",
+        "command_prefix": [str(program("docker")), "exec", "--interactive", container],
+        "ansible_remote_tmp": "/root/.ansible/tmp",
+    }
 
 
 @dataclass(frozen=True, kw_only=True)

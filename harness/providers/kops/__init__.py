@@ -17,7 +17,7 @@ from harness.core.secrets import register_values
 from harness.core.state import ClusterRecord
 from harness.core.waits import Deadline
 from harness.providers.base import Check, Provider
-from harness.providers.images import import_images
+from harness.providers.images import made_ready
 from harness.providers.kops import manifests, nodes, refusals, removal, validation
 from harness.providers.kops.checks import checks, kops_version
 from harness.providers.kops.command import KopsCommand
@@ -87,9 +87,7 @@ class Kops(Provider):
             nodes=nodes.connect(self._kops, record, instances, deadline),
             check_alive=lambda: validation.check_instances(kops, names),
         )
-        import_images(self.spec, cluster.nodes, deadline)
-        cluster.wait_for("the nodes to be Ready", cluster.check_healthy, deadline)
-        return cluster
+        return made_ready(cluster, self.spec, deadline)
 
     @staticmethod
     def delete(record: ClusterRecord, seconds: float) -> None:

@@ -10,7 +10,7 @@ from harness.core.errors import InfrastructureError, InputError, Problem
 from harness.core.state import ClusterRecord
 from harness.core.waits import Deadline
 from harness.providers.base import Check, Provider
-from harness.providers.images import import_images
+from harness.providers.images import made_ready
 from harness.providers.rke2 import claims, credentials, playbook, removal, service, staging
 from harness.providers.rke2.checks import checks
 from harness.providers.rke2.hosts import Host, read_hosts
@@ -74,9 +74,7 @@ class Rke2(Provider):
             check_alive=service.alive_check(hosts, reboot_seconds),
             values_at=values_at,
         )
-        import_images(self.spec, cluster.nodes, deadline)
-        cluster.wait_for("the nodes to be Ready", cluster.check_healthy, deadline)
-        return cluster
+        return made_ready(cluster, self.spec, deadline)
 
     @staticmethod
     def delete(record: ClusterRecord, seconds: float) -> None:

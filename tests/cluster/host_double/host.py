@@ -8,7 +8,7 @@ import tomllib
 from harness.core.paths import shipped
 from harness.core.waits import Deadline, NotYet, wait_for
 from harness.embedded.node import ensure_node_image
-from harness.providers.kind.node import ContainerNode
+from harness.providers.kind.node import ContainerNode, exec_connection
 from harness.spec import ClusterSpec
 from harness.stack import hosts
 from harness.stack.ansible import run_playbook
@@ -100,16 +100,12 @@ def booted(engine, files, folder, *, returns=True, **ansible_variables):
     """The folder `files` is laid over its root."""
     name = f"gpu-harness-test-host-{secrets.token_hex(3)}"
     flags = [f"--name={name}", f"--restart={'always' if returns else 'no'}", *ISOLATION.split()]
-    connection = {
-        "ansible_connection": "community.docker.docker",
-        "ansible_remote_tmp": "/root/.ansible/tmp",
-    }
     node = ContainerNode(
         name=name,
         has_gpus=True,
         architecture="x86_64",
         engine=engine,
-        ansible_variables=connection | ansible_variables,
+        ansible_variables=exec_connection(name) | ansible_variables,
     )
     try:
         image = ensure_node_image(engine)
