@@ -13,7 +13,7 @@ from harness.core.scratch import scratch_folder
 from harness.core.vocabulary import Verdict
 from harness.diagnosis.repro.outcome import reproduced
 from harness.diagnosis.watch import DoomWatch
-from harness.lifecycle.confirmation import is_surprising, settle
+from harness.lifecycle.confirmation import is_surprising, settle, unconfirmed
 from harness.lifecycle.explainer import Explainer
 from harness.lifecycle.planning import PlannedCell
 from harness.lifecycle.sharing import leads_into
@@ -62,8 +62,8 @@ class CellRun:
         self._notes.append(note)
 
     @property
-    def installed_values(self) -> Values:
-        return self._walk.installed_values if self._walk else {}
+    def installed_values(self) -> list[Values]:
+        return self._walk.installed_values if self._walk else []
 
     def go_on_from(self, earlier: "CellRun") -> bool:
         """Take its hops as this cell's first, if they are the same and all went well."""
@@ -103,7 +103,9 @@ class CellRun:
                     faults.run_faults(self.scenario, bench, self.result)
             self._conclude()
         shared = self.result.cluster_use in ("reset", "continued")
-        if shared and is_surprising(self.result, walk.values, self._runtime_classes):
+        if shared and is_surprising(
+            self.result, walk.values, self._runtime_classes, self._cluster_spec.provider
+        ):
             prober.close()
             self._confirm()
         return self.result
@@ -123,7 +125,7 @@ class CellRun:
     def _confirm(self) -> None:
         first = self.result
         if not self.second_opinion:
-            first.notes.append("not confirmed on a fresh cluster, since this one is not replaced")
+            self.result = unconfirmed(first, "its cluster is replaced only with --replace")
             return
         log.info("%s: %s, which was not expected; repeating it afresh", self.id, first.verdict)
         again = CellRun(self.planned, self._cluster_spec)

@@ -8,7 +8,9 @@ from harness.releases.hazards import assess
 from harness.spec import Values
 
 
-def is_surprising(result: CellResult, values: Sequence[Values], classes: Sequence[str]) -> bool:
+def is_surprising(
+    result: CellResult, values: Sequence[Values], classes: Sequence[str], distribution: str
+) -> bool:
     """Whether something that an earlier cell left could be why. `values` are Helm's at each hop.
 
     A pass where the release data foretells a break is as suspect as a failure that it does not.
@@ -21,7 +23,7 @@ def is_surprising(result: CellResult, values: Sequence[Values], classes: Sequenc
     foretold = {
         (version, each.ask, each.runtime_class, each.symptom)
         for version, at_hop in zip(versions, values, strict=True)
-        for hazard in assess(at_hop, version).hazards
+        for hazard in assess(at_hop, version, distribution=distribution).hazards
         for each in hazard.breaks
         if each.runtime_class in classes
     }
@@ -30,20 +32,24 @@ def is_surprising(result: CellResult, values: Sequence[Values], classes: Sequenc
 
 def settle(first: CellResult, fresh: CellResult) -> CellResult:
     """`first` ran on a shared cluster."""
-    if first.verdict is Verdict.ERROR:
+    if fresh.verdict in (Verdict.ERROR, Verdict.NOT_RUN):
+        return unconfirmed(first, f"the rerun had no verdict: {fresh.reason}")
+    if (first.verdict, fresh.verdict) == (Verdict.ERROR, Verdict.FAILED):
         note = f"rerun on a fresh cluster, after an error on a shared one: {first.reason}"
         return fresh.model_copy(update={"notes": [*fresh.notes, note]})
-    if fresh.verdict in (Verdict.ERROR, Verdict.NOT_RUN):
-        doubt = f"not confirmed, since the rerun on a fresh cluster had no verdict: {fresh.reason}"
-        if first.verdict is Verdict.PASSED:
-            reason = f"It passed on a shared cluster, where a break was expected. That is {doubt}"
-            return first.model_copy(update={"verdict": Verdict.ERROR, "reason": reason})
-        return first.model_copy(update={"notes": [*first.notes, doubt]})
     if (first.verdict, _breaks(first)) == (fresh.verdict, _breaks(fresh)):
         return first.model_copy(update={"notes": [*first.notes, "confirmed on a fresh cluster"]})
     reason = f"On a shared cluster: {_outcome(first)} On a fresh one: {_outcome(fresh)}"
-    failing = first if first.verdict is Verdict.FAILED else fresh
+    failing = fresh if first.verdict is Verdict.PASSED else first
     return failing.model_copy(update={"verdict": Verdict.FLAKY, "reason": reason})
+
+
+def unconfirmed(first: CellResult, why: str) -> CellResult:
+    doubt = f"not confirmed on a fresh cluster, since {why}"
+    if first.verdict is not Verdict.PASSED:
+        return first.model_copy(update={"notes": [*first.notes, doubt]})
+    reason = f"It passed on a shared cluster, where a break was expected. That is {doubt}"
+    return first.model_copy(update={"verdict": Verdict.ERROR, "reason": reason})
 
 
 def _breaks(result: CellResult) -> set[tuple[str, ...]]:

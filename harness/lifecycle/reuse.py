@@ -15,7 +15,6 @@ from harness.providers.base import Provider
 from harness.stack import Baseline, Stack, prober_for
 
 _ASK_TO_REPLACE = "It is fixed or paid for, so it is replaced only with --replace."
-_BORROWED = "It is not the harness's to replace. With --fresh, cells run without this check."
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +27,8 @@ class SharedCluster:
         *,
         replace: bool,
     ) -> None:
-        self._spec, self._new_lease, self._borrowed = provider.spec, lease, provider.borrows
-        self._may_replace = provider.is_disposable or (replace and not provider.borrows)
+        self._spec, self._new_lease, self._disposable = provider.spec, lease, provider.is_disposable
+        self._may_replace = provider.is_disposable or replace
         self._lease = contextlib.ExitStack()
         self._held: tuple[Cluster, Baseline] | None = None
         self._last: CellRun | None = None
@@ -71,19 +70,24 @@ class SharedCluster:
     def _replace(self, cell: CellRun, reason: str) -> Cluster:
         log.warning("%s", reason)
         if not self._may_replace:
-            advice = _BORROWED if self._borrowed else _ASK_TO_REPLACE
-            self._unusable = SiteUnusable(f"{reason}\n  {advice}")
+            self._unusable = SiteUnusable(f"{reason}\n  {_ASK_TO_REPLACE}")
             self.make_way()
             raise self._unusable
         cell.add_note(f"its cluster is a replacement: {reason}")
         return self._create(cell)
 
     def _create(self, cell: CellRun) -> Cluster:
-        with cell.timed("provision"):
-            self.make_way()
-            cluster = self._lease.enter_context(self._new_lease())
-            values = releases.merge_values(cluster.values, self._spec.values)
-            self._held = cluster, Baseline(cluster, values, Deadline(self._spec.timeouts.provision))
+        try:
+            with cell.timed("provision"):
+                self.make_way()
+                cluster = self._lease.enter_context(self._new_lease())
+                values = releases.merge_values(cluster.values, self._spec.values)
+                deadline = Deadline(self._spec.timeouts.provision)
+                self._held = cluster, Baseline(cluster, values, deadline, alone=self._disposable)
+        except InfrastructureError as error:
+            if not self._may_replace:  # or each later cell would pay for one more try
+                self._unusable = SiteUnusable(f"{error}\n  {_ASK_TO_REPLACE}")
+            raise
         cell.result.cluster_use = "fresh"
         return cluster
 

@@ -60,10 +60,13 @@ class Site:
 
     @property
     def reuses(self) -> bool:
-        """Whether a worker's cells share a cluster. No reset takes packages off a host."""
+        """Whether a worker's cells share a cluster.
+
+        No reset takes packages off a host, or restarts kubelet on somebody else's nodes.
+        """
         spec = self.spec
         has_packages = "packages" in (spec.host.driver_on(spec.provider), spec.host.toolkit)
-        return not (self._fresh or self._keep or spec.probes_only or has_packages)
+        return not (self._fresh or self._keep or self.provider.borrows or has_packages)
 
     def refusals(self, clusters: int = 1) -> list[Problem]:
         """Why that many clusters may not exist at once. Touches nothing."""
@@ -143,7 +146,10 @@ class Site:
     @contextlib.contextmanager
     def lease_for(self, cell: CellRun) -> Iterator[Cluster]:
         """For a test that does nothing with the cluster but run its cell."""
-        if self.reuses and not cell.planned.needs_own_cluster:
+        # Links that an earlier validator made in /dev/char would keep a survivor's GPUs for it.
+        needs_new_dev = cell.axes.survival is True and self.spec.gpu == "real"
+        alone = cell.planned.needs_own_cluster or (needs_new_dev and self.provider.is_disposable)
+        if self.reuses and not alone:
             yield self._shared.for_cell(cell)
             return
         with contextlib.ExitStack() as lease:

@@ -66,9 +66,9 @@ class Walk:
         self.values = list(earlier.values)
 
     @property
-    def installed_values(self) -> Values:
+    def installed_values(self) -> list[Values]:
         """Also those of a step that never converged."""
-        return self._stack.values
+        return [*self.values, self._stack.values]
 
     def follow(self, requests: Sequence[Request]) -> None:
         """A hop that breaks the contract does not stop the later ones."""

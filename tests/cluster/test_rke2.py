@@ -102,11 +102,12 @@ def test_a_lone_online_server_serves_one_cell_after_another(hosts, start, tmp_pa
     cluster = hosts.cluster_file(section, runtime_classes=["default"])
     installs = scenario(tmp_path, "matrix: {operator: [25.10.1], cdi: [off, on]}")
 
-    run = start("run", installs, "--cluster", cluster, "--fresh").expect_exit(1)
+    run = start("run", installs, "--cluster", cluster).expect_exit(1)
 
     seen = {
         cell["axes"]["cdi"]: (cell["verdict"], asking_for_a_gpu(cell["pods"], "default"))
         for cell in run.results["cells"]
     }
     assert seen == {False: ("failed", {"lone": (1, 0)}), True: ("passed", {"lone": (1, 1)})}
+    assert {cell["cluster_use"] for cell in run.results["cells"]} == {"fresh", "reset"}
     assert hosts.traces() == []

@@ -1,5 +1,6 @@
 """Takes a used cluster back to how it was before its first install, and proves it."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -22,16 +23,20 @@ _MOST_NODES_AT_ONCE = 16
 class Baseline:
     """Made from a cluster that has had no install."""
 
-    def __init__(self, cluster: Cluster, values: Values, deadline: Deadline) -> None:
-        """`values` are the cluster file's and the distribution's."""
+    def __init__(
+        self, cluster: Cluster, values: Values, deadline: Deadline, *, alone: bool
+    ) -> None:
+        """`values` are the cluster file's. `alone` says that nothing else uses the machines."""
         self._cluster = cluster
         self._around = cluster.wait_for("the API", lambda: Surroundings.read(cluster.api), deadline)
-        self._nodes = [NodeBaseline(node, _toolkit_paths(values)) for node in cluster.gpu_nodes]
+        self._nodes = [
+            NodeBaseline(node, _toolkit_paths(values), alone=alone) for node in cluster.gpu_nodes
+        ]
 
-    def restore(self, values: Values, deadline: Deadline) -> None:
-        """Raises InfrastructureError, naming what is left. `values` are the last install's."""
+    def restore(self, installed: Sequence[Values], deadline: Deadline) -> None:
+        """Raises InfrastructureError, naming what is left. `installed` are each hop's values."""
         cluster, api = self._cluster, self._cluster.api
-        for path in _toolkit_paths(values):
+        for path in (path for values in installed for path in _toolkit_paths(values)):
             if not all(node.covers(path) for node in self._nodes):
                 raise InfrastructureError(f"the toolkit wrote to {path}, which has no baseline")
         # First, since a pod that stops while the toolkit restarts containerd costs 10 s more.
@@ -42,11 +47,14 @@ class Baseline:
                 uninstall(release, cluster.kubeconfig, deadline)
         # The toolkit edits containerd's config as it stops, and the operator labels nodes.
         cluster.wait_for("the pods to go", lambda: objects.remove_pods(api, cluster.name), deadline)
-        with ThreadPoolExecutor(_MOST_NODES_AT_ONCE) as pool:
+        pool = ThreadPoolExecutor(_MOST_NODES_AT_ONCE)
+        try:
             repairs = [pool.submit(node.repair, deadline.remaining) for node in self._nodes]
             cluster.wait_for("the stack's objects to go", self._remove_objects, deadline)
-        for repair in repairs:
-            repair.result()
+            for repair in repairs:
+                repair.result()
+        finally:  # After an interrupt, a stuck repair must not hold up the cluster's deletion.
+            pool.shutdown(wait=False, cancel_futures=True)
         cluster.wait_for("clean nodes", self._verify, deadline)
 
     def _remove_objects(self) -> None:

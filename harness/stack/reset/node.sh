@@ -35,6 +35,7 @@ repair() {
         # A running kubelet would write the checkpoint again.
         systemctl stop kubelet
         trap 'systemctl start kubelet' EXIT
+        trap 'exit 1' HUP INT TERM
         rm -f $checkpoint
         eval "$restart"
     else # RKE2's service runs both

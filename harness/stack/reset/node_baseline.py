@@ -12,11 +12,9 @@ from harness.core.scratch import scratch_folder
 from harness.core.waits import NotYet
 
 _SCRIPT = Path(__file__).with_name("node.sh")
+_COMMON_FOLDERS = ("/etc/containerd", "/etc/cdi", "/var/run/cdi", "/run/containers/oci/hooks.d")
 _STACK_FOLDERS = (
-    "/etc/cdi",
-    "/var/run/cdi",
     "/run/nvidia",
-    "/run/containers/oci/hooks.d",
     "/usr/local/nvidia",
     "/etc/nvidia-container-runtime",
     "/var/lib/kubelet/plugins/gpu.nvidia.com",
@@ -29,11 +27,13 @@ Facts = dict[str, list[str]]
 
 
 class NodeBaseline:
-    def __init__(self, node: Node, more_paths: Sequence[str] = ()) -> None:
+    def __init__(self, node: Node, more_paths: Sequence[str], *, alone: bool) -> None:
+        """Unless it is `alone` on the machine, only NVIDIA's files count in common folders."""
         self._node = node
         own = str(PurePosixPath(node.containerd_config).parent)
         self._configs = list(dict.fromkeys(["/etc/containerd", own]))
-        self._roots = list(dict.fromkeys([*self._configs, *_STACK_FOLDERS, *more_paths]))
+        self._roots = list(dict.fromkeys([*_COMMON_FOLDERS, own, *_STACK_FOLDERS, *more_paths]))
+        self._shared = [] if alone else [folder for folder in _COMMON_FOLDERS if folder != own]
         self._facts, _ = self._look()
         self._saved = [path for path in self._facts if _is_under(path, self._configs)]
         self._archive = self._run("save", *self._saved) if self._saved else ""
@@ -76,6 +76,8 @@ class NodeBaseline:
         facts: Facts = {}
         for line in self._run("list", *self._roots).splitlines():
             what, _, fact = line.partition("\t")
+            if _is_under(what, self._shared) and "nvidia" not in what:
+                continue
             if not what.startswith(_MOUNT) or self.covers(what.removeprefix(_MOUNT)):
                 facts.setdefault(what, []).append(fact)
         return facts, "".join(facts.pop(_CHECKPOINT, []))

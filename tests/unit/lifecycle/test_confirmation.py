@@ -42,7 +42,7 @@ def result(verdict, symptom=None, node="one"):
     ],
 )
 def test_only_what_the_release_data_foretells_goes_unconfirmed(seen, values, surprising):
-    assert is_surprising(seen, [values], ["default"]) is surprising
+    assert is_surprising(seen, [values], ["default"], "kind") is surprising
 
 
 @pytest.mark.parametrize(
@@ -56,12 +56,12 @@ def test_only_what_the_release_data_foretells_goes_unconfirmed(seen, values, sur
         (result("passed"), result("passed"), "passed"),
         (result("passed"), result("failed", "leak"), "flaky"),
         (result("passed"), result("error"), "error"),
-        (result("error"), result("passed"), "passed"),
+        (result("error"), result("passed"), "flaky"),
         (result("error"), result("failed", "leak"), "failed"),
     ],
 )
 def test_two_runs_add_up_to_one_verdict(shared, fresh, verdict):
     settled = settle(shared, fresh)
     assert settled.verdict == verdict
-    assert bool(settled.violations) == (verdict in ("failed", "flaky"))
+    assert bool(settled.violations) == bool(shared.violations or fresh.violations)
     assert "fresh" in " ".join([settled.reason or "", *settled.notes])

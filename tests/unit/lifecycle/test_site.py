@@ -8,8 +8,9 @@ from harness.core.cluster import Cluster
 from harness.core.errors import InfrastructureError, InputError, Problem
 from harness.core.interrupts import interruptible
 from harness.core.state import read_record, recorded_names
+from harness.lifecycle.cell_run import CellRun
 from harness.lifecycle.leftovers import clusters
-from harness.lifecycle.planning import read_cluster
+from harness.lifecycle.planning import make_plan, read_cluster
 from harness.lifecycle.site import Site, SiteUnusable
 from harness.providers import PROVIDERS, Provider
 
@@ -119,3 +120,19 @@ def test_ctrl_c_does_not_hide_a_failed_teardown(site, cloud, caplog):
     with pytest.raises(KeyboardInterrupt), interruptible(), site().lease():
         pass
     assert "may still exist: throttled\n  To finish, run: gpu-harness down" in caplog.text
+
+
+@pytest.mark.parametrize(("replace", "tries"), [(False, 1), (True, 2)])
+def test_a_paid_cluster_that_failed_to_come_up_is_not_made_again_unasked(
+    site, cloud, replace, tries
+):
+    def create(self, record):
+        cloud.seen_at_creation.append(record)
+        raise InfrastructureError("never validated")
+
+    cloud.create, ours, plan = create, site(replace=replace), make_plan([], "embedded")
+    for _ in range(2):
+        cell = CellRun(plan.cells[0], plan.cluster)
+        with pytest.raises(InfrastructureError, match="never validated"), ours.lease_for(cell):
+            pass
+    assert len(cloud.seen_at_creation) == tries
