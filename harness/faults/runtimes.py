@@ -75,7 +75,7 @@ class _MisdirectedToolkit(Fault):
         self.bench.wait(
             "the toolkit", lambda: shown_by_pod(api, TOOLKIT.daemonset, "Waiting for signal")
         )
-        self.bench.pods.start_workload("gpu-workload", "nvidia", gpus=0)
+        self.bench.pods.start_workload("gpu-workload", "nvidia", requests_gpu=False)
 
 
 class ToolkitOnOtherRuntime(_MisdirectedToolkit):

@@ -5,7 +5,6 @@ from pathlib import Path
 from harness.core.cluster import Cluster
 from harness.core.kube import Json
 from harness.core.waits import Deadline, NotYet
-from harness.probes.manifests import script_argument
 from harness.probes.target import GPU_RESOURCE
 
 NAMESPACE = "default"
@@ -19,19 +18,25 @@ class UserPods:
     def __init__(self, cluster: Cluster, image: str, timeout: float) -> None:
         self._cluster, self._image, self._timeout = cluster, image, timeout
 
-    def start_workload(self, name: str, runtime_class: str | None = None, gpus: int = 1) -> None:
+    def start_workload(
+        self, name: str, runtime_class: str | None = None, *, requests_gpu: bool = True
+    ) -> None:
         """It lists its GPU device nodes, and runs nvidia-smi."""
         main = self._container("main", "ls /dev/nvidia[0-9]*; nvidia-smi -L")
-        main["resources"] = {"limits": {GPU_RESOURCE: str(gpus)}}
+        if requests_gpu:
+            main["resources"] = {"limits": {GPU_RESOURCE: "1"}}
         spec = {"containers": [main], "restartPolicy": "Never", "runtimeClassName": runtime_class}
         self._start(name, spec)
 
     def start_node_agent(self, name: str, init_container: str, host_root: str) -> None:
         """Its init container runs `pods/<that name>.sh`, with the node's files at `host_root`."""
-        init = self._container(init_container, script_argument(_SCRIPTS / f"{init_container}.sh"))
+        # In the pod's spec, the script's own messages would be evidence before it had run.
+        node, script = self._cluster.gpu_nodes[0], f"/usr/local/lib/{init_container}.sh"
+        node.run(["install", "-D", "/dev/stdin", script], stdin=_SCRIPTS / Path(script).name)
+        init = self._container(init_container, f"exec sh {host_root}{script}")
         init["securityContext"] = {"privileged": True}
         init["volumeMounts"] = [{"name": "host", "mountPath": host_root, "readOnly": True}]
-        init["env"] = [{"name": "NODE_NAME", "value": self._cluster.gpu_nodes[0].name}]
+        init["env"] = [{"name": "NODE_NAME", "value": node.name}]
         spec = {
             "initContainers": [init],
             "containers": [self._container("main", "trap exit TERM; sleep 86400 & wait")],

@@ -8,16 +8,10 @@ class ReportedFailure(Model):
     cause: str | None = None
     error: str | None = None
     """Part of the failure's message."""
-    evidence: tuple[str, ...] = ()
-    """The report's own lines, for the reader."""
 
 
 def read_reported_failure(node: Node) -> ReportedFailure:
-    fields = {
-        "cause": readers.text,
-        "error": readers.text,
-        "evidence": readers.list_of(readers.text),
-    }
+    fields = {"cause": readers.text, "error": readers.text}
     failure = ReportedFailure(**readers.mapping_of("reproduces", fields)(node))
     if not (failure.cause or failure.error):
         advice = "Add a `cause` that `diagnose` names, or an `error` that the failure contains."

@@ -9,7 +9,7 @@ from harness.diagnosis import helm_values
 from harness.diagnosis.evidence import Evidence
 from harness.diagnosis.ranking import diagnose
 from harness.diagnosis.repro.clusters import LAPTOP, cluster_for
-from harness.diagnosis.repro.scenario import scenario_for
+from harness.diagnosis.repro.scenario import reported_failure, scenario_for
 from harness.diagnosis.repro.thread import first_post
 from harness.diagnosis.repro.values import failing_values
 from harness.diagnosis.rulebook import Rulebook
@@ -35,8 +35,9 @@ def reproduce(report: Iterable[Evidence], book: Rulebook) -> Reproduction:
     named = book.causes[cause].scenario if cause else None
     assumed = [] if post == thread else ["Only the first post is read, as the failing setup."]
     site, portable = helm_values.split(failing_values(post, assumed), helm_values.is_site_specific)
+    scenario = scenario_for(post, found.environment, portable, assumed)
     documents = {
-        "scenario.yaml": scenario_for(post, found.environment, portable, assumed),
+        "scenario.yaml": scenario | reported_failure(findings, assumed),
         "cluster.yaml": cluster_for(found.environment, site, assumed),
         "laptop.yaml": LAPTOP,
     }

@@ -1,18 +1,20 @@
 """The scenario that a report describes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from harness import releases
 from harness.core.errors import InputError
 from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS
+from harness.diagnosis.evidence import Finding
 from harness.diagnosis.helm_values import split
 from harness.releases.settings import Settings, lookup
 from harness.spec import AXES, Axes, Values
 from harness.spec.tree import Node
 
 _NAMED_CLASS = re.compile(r"""runtimeClassName["']?[:=]\s*["']?(nvidia-cdi|nvidia)(?![\w-])""")
+_CDI_BY_DEFAULT = (25, 10)
 
 
 def scenario_for(
@@ -30,10 +32,36 @@ def scenario_for(
     else:
         scenario["matrix"] = {"operator": [path], **{name: [each] for name, each in axes.items()}}
     if named := _NAMED_CLASS.findall(post):
+        if "nvidia-cdi" in named and (without := _without_cdi(cell)):
+            assumed.append(f"{without} has no class nvidia-cdi, so nvidia is judged in its place.")
+            named = ["nvidia"]
         scenario["runtime_classes"] = list(dict.fromkeys([DEFAULT_RUNTIME_CLASS, *named]))
     else:
         assumed.append("The report names no runtime class, so pods use the cluster file's.")
     return scenario | ({"values": values} if values else {})
+
+
+def reported_failure(findings: Sequence[Finding], assumed: list[str]) -> dict[str, Any]:
+    """The key by which a run tells this failure from another."""
+    if not findings:
+        assumed.append(
+            "No cause is known, so a run cannot say whether it reproduced the report. "
+            "To let it, add `reproduces: {error: TEXT}` to scenario.yaml."
+        )
+        return {}
+    best = findings[0]
+    if best.confidence != "high":
+        assumed.append(f"Only {best.cause} counts as reproduced ({best.confidence} confidence).")
+    return {"reproduces": {"cause": best.cause}}
+
+
+def _without_cdi(cell: Axes) -> str | None:
+    """A release on the path at which the class would be missing, whatever else is wrong."""
+    for version in cell.operator:
+        by_default = releases.numbers(version) >= _CDI_BY_DEFAULT
+        if cell.cdi is False or not (cell.cdi is True or by_default):
+            return f"With CDI off, {version}"
+    return None
 
 
 def _path(environment: Mapping[str, str], assumed: list[str]) -> list[str]:

@@ -37,7 +37,9 @@ causes:
       - when:
           - nvidia.com/\S+ device marked unhealthy
           - rminitadapter failed
-          - cannot allocate unhealthy devices nvidia.com
+          # kubelet says the same of the GPUs of a device plugin that is not running.
+          - when: cannot allocate unhealthy devices nvidia.com
+            unless: [device-plugin\S* 0/\d, $lasting-no-handler]
           - xid( error)?:? (48|6[1-4]|74|79|9[45]|119|120|140|154)(?!\d)
         confidence: medium
       - when: 'driver rpc error: timed out'
@@ -105,6 +107,7 @@ causes:
     fix: Check with `lspci -d 10de:`. Use a GPU instance type, or keep the GPU daemon sets off this node with a node selector.
     source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/plugin/factory.go
     explains: [nvidia-not-default-runtime, nvidia-runtime-handler-missing, gpu-node-labels-missing, host-driver-conflicts-with-operator, dra-driver-library-not-found, nouveau-loaded]
+    scenario: reported-kops-12718
     rules:
       - when:
           - 'nvrm: no nvidia (gpu|graphics adapter) found'

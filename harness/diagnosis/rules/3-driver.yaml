@@ -2,7 +2,7 @@ schema: 1
 signals:
   secure-boot-on:
     - (?<!if\s)(?<!when\s)secure ?boot:? (is |was )?(enabled|turned on|on(?!\s\w))
-    - kernel is locked down
+    - kernel is locked down from efi
   host-has-driver:
     - 'nvidiagpu: enabled: true'
     - driver is (already )?pre-installed on (the )?(host|node)
@@ -52,6 +52,7 @@ causes:
       - when: [$module-not-loaded, would you like to sign the nvidia kernel module, couldnt communicate with the nvidia driver]
         and: [$secure-boot-on]
         until: $driver-installed
+        unless: [$gpu-less-machine, no nvidia (gpu|graphics adapter) found, $recovered]
         confidence: medium
       - when: ['module load error: operation not permitted', 'could not insert \S*nvidia\S* operation not permitted']
         until: $driver-installed
@@ -205,6 +206,7 @@ causes:
     fix: Keep one owner. Set driver.enabled=false, or remove the host's driver (on kops, nvidiaGPU) and reboot. If the loaded driver is the operator's own, stop the processes that hold the GPU.
     source: https://github.com/NVIDIA/k8s-driver-manager/blob/main/cmd/driver-manager/main.go
     explains: [nvidia-runtime-handler-missing, driver-library-version-mismatch]
+    scenario: reported-kops-12718
     rules:
       - when: $driver-in-use
         and: [$host-has-driver]

@@ -21,6 +21,7 @@ causes:
     fix: Move every GPU node's kubelet to containerd, or keep them all on Docker and set operator.defaultRuntime=docker.
     source: https://github.com/NVIDIA/gpu-operator/blob/main/controllers/state_manager.go
     explains: [containerd-cri-plugin-disabled, wrong-containerd-paths, nvidia-runtime-handler-missing, nvidia-not-default-runtime]
+    scenario: reported-operator-250
     rules:
       - when: runtimehandler nvidia\S* not supported
         confidence: high
@@ -35,6 +36,7 @@ causes:
     fix: Remove cri from disabled_plugins in containerd's config.toml, restart containerd, and configure the NVIDIA runtime again.
     source: https://github.com/containerd/containerd/blob/main/docs/man/containerd-config.toml.5.md
     explains: [nvidia-runtime-handler-missing, nvidia-not-default-runtime]
+    scenario: reported-operator-250
     rules:
       - when: unknown service runtime.v1\w*.(runtime|image)service
         and: [$cri-disabled]
@@ -100,6 +102,7 @@ causes:
     fix: Check `ls -l /dev/nvidia*`. Set user = "root:video" under [nvidia-container-cli] in the toolkit's config.toml, give the container that group, or load the driver with NVreg_DeviceFileMode=0666.
     source: https://github.com/NVIDIA/nvidia-container-toolkit/blob/main/api/config/v1/config.go
     explains: [nvidia-runtime-handler-missing, nvidia-not-default-runtime]
+    scenario: reported-operator-443
     rules:
       - when: &refused
           - 'nvml( error)?: insufficient permissions'
@@ -117,10 +120,10 @@ causes:
 
   accept-volume-mounts-conflict:
     summary: The device plugin hands GPUs over in a way that the runtime does not accept. The ACCEPT_NVIDIA_VISIBLE_DEVICES_* flags, DEVICE_LIST_STRATEGY and CDI disagree.
-    fix: With CDI (the default from 25.10), remove DEVICE_LIST_STRATEGY from devicePlugin.env; dropping only the flags does not help. Without CDI, set it to volume-mounts and set ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true. `gpu-harness check` tests your values.
+    fix: Make them agree. Without CDI, refusing unprivileged env needs both DEVICE_LIST_STRATEGY=volume-mounts in devicePlugin.env and ACCEPT_NVIDIA_VISIBLE_DEVICES_AS_VOLUME_MOUNTS=true. With CDI (the default from 25.10), DEVICE_LIST_STRATEGY must be left unset; dropping only the flags does not help. `gpu-harness check` tests your values.
     source: https://github.com/NVIDIA/nvidia-container-toolkit/blob/main/internal/config/image/cuda_image.go
     explains: [nvidia-not-default-runtime, cuda-newer-than-driver, stale-cdi-spec]
-    scenario: hardened-upgrade
+    scenario: reported-operator-1876
     rules:
       - when:
           - '/var/run/nvidia-container-devices: unknown device'
@@ -152,6 +155,7 @@ causes:
     summary: The CDI specification is older than the driver, and names files that no longer exist.
     fix: Run `nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml` and remove any older copy in /etc/cdi. The nvidia-cdi-refresh service does this after each driver change.
     source: https://github.com/NVIDIA/cloud-native-docs/blob/main/container-toolkit/cdi-support.md
+    scenario: common-faults
     rules:
       - when:
           # Each runtime has its own words for a mount whose source is gone.
@@ -195,6 +199,7 @@ causes:
     fix: Set CONTAINERD_SOCKET in toolkit.env (on RKE2 and k3s, /run/k3s/containerd/containerd.sock), and CONTAINERD_CONFIG if the distribution's docs ask for it. Operator 25.3.3 ignores both.
     source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/getting-started.rst
     explains: [nvidia-runtime-handler-missing, nvidia-not-default-runtime, cuda-newer-than-driver]
+    scenario: reported-kops-12718
     rules:
       - when:
           - 'dial unix /runtime/sock-dir/\S+ connect: no such file'

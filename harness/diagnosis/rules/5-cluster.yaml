@@ -16,9 +16,10 @@ causes:
 
   dra-driver-library-not-found:
     summary: The DRA driver's init container does not find libnvidia-ml.so.1 or nvidia-smi in the few directories that it searches under the driver root.
-    fix: Set nvidiaDriverRoot to the driver's root (/run/nvidia/driver if the operator installs it). If the library is elsewhere, such as plain /usr/lib, link to it from /usr/lib64.
+    fix: Set nvidiaDriverRoot to the driver's root (/run/nvidia/driver if the operator installs it). If the library is elsewhere, such as plain /usr/lib, make a relative link to it in /usr/lib64.
     source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/hack/kubelet-plugin-prestart.sh
     explains: [nvidia-not-default-runtime]
+    scenario: reported-dra-692
     rules:
       # With nvidia-smi in place, the driver is not still being installed.
       - when: 'nvidia-smi: /driver-root\S+ libnvidia-ml.so.1: not found'
@@ -47,6 +48,7 @@ causes:
     fix: Label the namespace pod-security.kubernetes.io/enforce=privileged, or grant its service accounts a privileged PodSecurityPolicy or SCC.
     source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/getting-started.rst
     explains: [gpu-node-labels-missing, nvidia-runtime-handler-missing]
+    scenario: common-faults
     rules:
       - when:
           - 'pods \S*(nvidia|gpu|nvdp|node-feature|nfd|dcgm)\S* is forbidden: (violates podsecurity|podsecuritypolicy|unable to validate against any)'
@@ -109,12 +111,13 @@ causes:
     summary: No node has the labels that the GPU daemon sets select on, so they want no pods.
     fix: Run Node Feature Discovery on the GPU nodes, with tolerations for their taints, or label them nvidia.com/gpu.present=true. If the labels are there, look for a taint that the daemon sets do not tolerate.
     source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/deployments/helm/nvidia-device-plugin/values.yaml
+    scenario: common-faults
     rules:
       # The MPS and MIG daemon sets want no pods on most healthy clusters.
       - when:
           - device-plugin(-daemonset)? 0 0 0 0 0
           - 'name: \S*device-plugin(-daemonset)?\s(?:(?!name:\s)[\s\S]){0,2000}?desired number of nodes scheduled: 0'
-        unless: [$recovered, 'device-plugin(-daemonset)? [1-9]\d* \d+ \d+ \d+ \d+', 'gpu.deploy.(operands|device-plugin) := false']
+        unless: [$recovered, 'device-plugin(-daemonset)? [1-9]\d* \d+ \d+ \d+ \d+', 'gpu.deploy.(operands|device-plugin) := (false|paused-for)']
         confidence: medium
       - when:
           - nfd labels missing in the cluster
@@ -127,7 +130,7 @@ causes:
         unless: [$recovered, 'nvidia.com/gpu.present := true']
         confidence: medium
       - when: ['(gpu-feature-discovery|operator-validator|dra-driver\S*kubelet-plugin) 0 0 0 0 0']
-        unless: [$recovered, 'gpu.deploy.operands := false']
+        unless: [$recovered, 'gpu.deploy.(operands|operator-validator) := (false|paused-for)']
         confidence: low
       - when:
           - no resources found in (nvidia|nvdp|gpu)\S* namespace

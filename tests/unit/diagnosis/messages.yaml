@@ -1,5 +1,6 @@
 # For each cause, texts that must rank it first. Composed around upstream's messages.
 gpu-xid-fault:
+  - "nvidia-device-plugin-daemonset-x 1/1 Running Allocate failed: cannot allocate unhealthy devices nvidia.com/gpu"
   - "NVRM: Xid (PCI:0000:3b:00): 119, pid=811, name=python, Timeout waiting for RPC from GSP"
   - "Unable to determine the device handle for GPU0000:17:00.0: Unknown Error"
 fabric-manager-not-running:
@@ -9,6 +10,7 @@ mig-config-invalid:
   - "error building device map: invalid MIG configuration: device 0 has no MIG devices configured"
   - "nvidia.com/gpu.product=NVIDIA-A100-SXM4-40GB-MIG-INVALID"
 node-has-no-gpu:
+  - "instance-type=t3.large Secure boot enabled NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver"
   - "[   9.1] NVRM: No NVIDIA GPU found."
   - "node.kubernetes.io/instance-type=m5.xlarge\nFailed to initialize NVML: could not load NVML library."
 secure-boot-rejects-module:
@@ -57,11 +59,13 @@ systemd-reload-revokes-gpu-access:
   - "NVML initialization failed: Unknown"
   - "After a few hours the pod says Failed to initialize NVML: Unknown Error"
 wrong-containerd-paths:
+  - 'containerRuntimeEndpoint: unix:///run/containerd/containerd.sock CONTAINERD_SOCKET=/run/docker/containerd/containerd.sock no runtime for "nvidia" is configured'
   - "On microk8s. unable to dial: dial unix /runtime/sock-dir/containerd.sock: connect: connection refused"
 nvidia-not-default-runtime:
   - "E0101 factory.go:112] Incompatible strategy detected auto\nIf this is not a GPU node, you should set up a toleration"
   - 'gpu-operator 25.10.1: exec: "nvidia-smi": executable file not found in $PATH'
 nvidia-runtime-handler-missing:
+  - 'containerRuntimeEndpoint: unix:///run/containerd/containerd.sock CONTAINERD_SOCKET=/runtime/sock-dir/containerd.sock no runtime for "nvidia" is configured'
   - "failed to find runtime handler nvidia from runtime list map[crun:0xc0003]"
 dev-char-symlink-creation-fails:
   - "error validating driver installation: error creating symlinks: failed to get device nodes"
@@ -80,6 +84,10 @@ gpu-node-labels-missing:
 
 # Alarming, and harmless or no business of the GPU stack.
 none:
+  - "Kernel is locked down from Kernel configuration; NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver"
+  - "nvidia-container-toolkit-daemonset-x 0/1 Init:Error driver-validation: open /run/nvidia/validations/driver-ready: permission denied chroot: cannot change root directory to '/host': Operation not permitted"
+  - "nvidia-device-plugin-daemonset 0 0 0 0 0 nvidia.com/gpu.deploy.device-plugin=paused-for-driver-upgrade"
+  - "nvidia-device-plugin-daemonset-x 0/1 Pending Allocate failed due to no healthy devices present; cannot allocate unhealthy devices nvidia.com/gpu"
   - "Updating the package cache...\nmake[2]: *** [cc_version_check] Error 1\nmake: *** [modules] Error 2"
   - 'helm install --dry-run: no matches for kind "ClusterPolicy" in version "nvidia.com/v1"'
   - 'level=warning msg="Could not locate libcuda.so.550.90.07: no such file" while writing the CDI spec'

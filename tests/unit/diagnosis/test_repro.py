@@ -67,11 +67,12 @@ def test_it_takes_the_first_reporters_failing_values_and_nothing_to_run(answer, 
         "runtime": "containerd",
         "os": "Rocky Linux 9.4",
     }
-    assert made["shipped_scenario"] == "hardened-upgrade"
+    assert made["shipped_scenario"] == "reported-operator-1876"
     _, laptop = plans("repro-1")
     (planned,) = laptop.cells
     assert planned.cell.id == "repro/25.3.2-to-25.10.0+mounts-on+list-volume-mounts"
     assert planned.cell.scenario.runtime_classes == ("default", "nvidia")
+    assert planned.cell.scenario.reproduces.cause == "accept-volume-mounts-conflict"
     assert (laptop.cluster.gpu, laptop.cluster.values) == ("emulated", {})
     assert not any("evil" in path.read_text() for path in Path("repro-1").iterdir())
     assumed = " ".join(made["assumed"])
@@ -100,6 +101,21 @@ def test_plan_accepts_what_it_writes_for_each_labelled_report(answer, shared_dir
     for report in reports:
         answer("repro", report, "--out", report.parent.name)
         assert all(plan.cells[0].skip_reason is None for plan in plans(report.parent.name))
+
+
+def test_without_a_cause_it_says_that_a_run_cannot_tell(answer):
+    made = answer("repro", "-", "--out=out", stdin=b"nothing useful")
+    assert any("cannot say whether it reproduced" in each for each in made["assumed"])
+    assert spec.load_scenario(Path("out/scenario.yaml")).reproduces is None
+
+
+@pytest.mark.parametrize(
+    ("versions", "judged"), [("25.10.0", "nvidia-cdi"), ("from 25.3.2 to 25.10.0", "nvidia")]
+)
+def test_it_judges_no_class_that_a_release_on_the_path_lacks(answer, versions, judged):
+    text = f"GPU Operator {versions} fails with runtimeClassName: nvidia-cdi"
+    answer("repro", "-", "--out=out", stdin=text.encode())
+    assert spec.load_scenario(Path("out/scenario.yaml")).runtime_classes == ("default", judged)
 
 
 def test_it_never_overwrites_an_edit(cli):
