@@ -1,4 +1,4 @@
-# The 16 installs and 3 upgrades that were recorded on NVIDIA's stack. Nine break the contract.
+# The 16 installs and 3 upgrades that were recorded on NVIDIA's stack. Ten break the contract.
 name: benchmark
 include:
   - {operator: 25.3.2, cdi: true}

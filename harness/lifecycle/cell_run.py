@@ -23,6 +23,8 @@ from harness.probes.judgement import Judgement
 from harness.spec import Axes, ClusterSpec, Values
 from harness.stack import Stack, discover
 
+_SOUND = (Verdict.PASSED, Verdict.FAILED)
+
 log = logging.getLogger(__name__)
 
 
@@ -48,7 +50,8 @@ class CellRun:
         self._cluster_spec = cluster_spec
         self.planned = planned
         self._walk: Walk | None = None
-        self._earlier_walk: Walk | None = None
+        self._earlier: CellRun | None = None
+        self._is_judged = False
         self._explainer = Explainer()
         self._folders: tuple[Path, Path | None] | None = None
         self.second_opinion: Callable[[CellRun, Path], None] | None = None
@@ -66,11 +69,16 @@ class CellRun:
         return self._walk.installed_values if self._walk else []
 
     def go_on_from(self, earlier: "CellRun") -> bool:
-        """Take its hops as this cell's first, if they are the same and all went well."""
-        if earlier.result.verdict is Verdict.PASSED and leads_into(earlier.planned, self.planned):
-            self._earlier_walk = earlier._walk
+        """Take its hops as this cell's first, if they are the same and it finished them."""
+        finished = (
+            earlier._walk if earlier._is_judged and earlier.result.verdict in _SOUND else None
+        )
+        if not (finished and leads_into(earlier.planned, self.planned)):
+            return False
+        if finished.has_begun(self.planned.requests):
+            self._earlier = earlier
             self.add_note(f"its first steps are those of {earlier.id}, which ran just before")
-        return self._earlier_walk is not None
+        return self._earlier is not None
 
     def run(self, cluster: Cluster, stack: Stack, prober: Prober) -> CellResult:
         """Walk the cell's path and judge it."""
@@ -84,8 +92,9 @@ class CellRun:
             self.result.seconds,
             observed=self._keep_first_failure,
         )
-        if self._earlier_walk:
-            walk.take_over(self._earlier_walk)
+        if self._earlier and self._earlier._walk:
+            walk.take_over(self._earlier._walk)
+            self._explainer.take_over(self._earlier._explainer)
         try:
             with cluster.watched_by(DoomWatch):
                 if self.planned.probes_only:
@@ -96,6 +105,7 @@ class CellRun:
             self.end_with(error)
         else:
             self._judge(walk)
+            self._is_judged = True
             if self.scenario.faults and self.result.verdict is Verdict.PASSED:
                 last, classes = self.planned.requests[-1], self._runtime_classes
                 bench = faults.Bench(cluster, self._cluster_spec, stack, prober, classes, last)

@@ -37,6 +37,10 @@ class Explainer:
             with contextlib.suppress(OSError):
                 remove_bundle(self._log_dir / _BUNDLE)  # an earlier run's
 
+    def take_over(self, earlier: "Explainer") -> None:
+        """A failure in the hops that two cells share is the first failure of both."""
+        self._collected = earlier._collected
+
     def collect(
         self, hops: Sequence[Hop], violations: Sequence[Violation], error: str = ""
     ) -> None:

@@ -42,17 +42,17 @@ class SharedCluster:
         if not (self._held and last):
             return self._create(cell)
         cluster, baseline = self._held
-        if cell.go_on_from(last):
-            log.info("going on from %s", last.id)
-            cell.result.cluster_use = "continued"
-        else:
-            try:
+        try:
+            if cell.go_on_from(last):
+                log.info("going on from %s", last.id)
+                cell.result.cluster_use = "continued"
+            else:
                 with cell.timed("reset"):
                     log.info("resetting the cluster %s", cluster.name)
                     baseline.restore(last.installed_values, Deadline(self._spec.timeouts.teardown))
-            except InfrastructureError as error:
-                return self._replace(cell, f"{cluster.name} was not clean after {last.id}: {error}")
-            cell.result.cluster_use = "reset"
+                cell.result.cluster_use = "reset"
+        except InfrastructureError as error:
+            return self._replace(cell, f"{cluster.name} was not clean after {last.id}: {error}")
         cell.second_opinion = self._run_on_a_new_one if self._may_replace else None
         return cluster
 

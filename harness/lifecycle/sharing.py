@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from functools import cache
 
 from harness.lifecycle.planning import PlannedCell
-from harness.spec import AXES, Step
+from harness.releases import release
+from harness.spec import AXES, DEFAULT, Step
 
 # These choose the steps, or matter only from the first upgrade on.
 _NOT_OF_THE_INSTALL = ("operator", "driver", "toolkit", "dra", "rollback", "values_mode")
-_SETTINGS = [name for name in AXES if name not in _NOT_OF_THE_INSTALL]
+_SETTINGS = [name for name in AXES if name not in (*_NOT_OF_THE_INSTALL, "cdi")]
 
 
 def chains(cells: Iterable[PlannedCell]) -> list[list[PlannedCell]]:
@@ -32,14 +34,13 @@ def chains(cells: Iterable[PlannedCell]) -> list[list[PlannedCell]]:
 
 
 def leads_into(earlier: PlannedCell, later: PlannedCell) -> bool:
-    done, wanted = earlier.requests, later.requests
-    steps = tuple(request.step for request in wanted[: len(done)])
+    """By their axes. Only the installed chart can tell whether their values come to the same."""
+    done, wanted = (tuple(each.cell.axes.steps) for each in (earlier, later))
     return (
         _can_share(earlier)
         and _can_share(later)
         and len(done) < len(wanted)
-        and _key(earlier, tuple(request.step for request in done)) == _key(later, steps)
-        and all(ours.values == theirs.values for ours, theirs in zip(done, wanted, strict=False))
+        and _key(earlier, done) == _key(later, wanted[: len(done)])
     )
 
 
@@ -51,4 +52,13 @@ def _can_share(planned: PlannedCell) -> bool:
 def _key(planned: PlannedCell, steps: tuple[Step, ...]) -> Hashable:
     axes = planned.cell.axes
     settings = tuple(getattr(axes, name) for name in _SETTINGS)
-    return planned.cell.scenario.slug, settings, steps, axes.values_mode if steps[1:] else None
+    cdi = tuple(
+        _cdi_by_default(step.operator) if axes.cdi == DEFAULT else axes.cdi for step in steps
+    )
+    return planned.cell.scenario.slug, settings, cdi, steps, axes.values_mode if steps[1:] else None
+
+
+@cache
+def _cdi_by_default(version: str) -> bool | None:
+    known = release(version)
+    return known.cdi_by_default if known else None

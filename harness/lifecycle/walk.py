@@ -59,6 +59,9 @@ class Walk:
     def notes(self) -> Sequence[str]:
         return [*self._stack.notes, *self._notes]
 
+    def has_begun(self, path: Sequence[Request]) -> bool:
+        return self._stack.has_begun(path)
+
     def take_over(self, earlier: "Walk") -> None:
         """`earlier` has made this path's first hops, on the same cluster."""
         self._stack.take_over(earlier._stack)

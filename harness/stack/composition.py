@@ -46,12 +46,12 @@ def with_reused_values(request: Request, earlier: Request | None) -> Request:
     """Helm would reuse them too, but not in an env list that the harness also adds to."""
     if earlier is None or "reuse" not in request.axes.values_mode:
         return request
-    return replace(request, values=_as_helm_merges(earlier.values, request.values))
+    return replace(request, values=as_helm_merges(earlier.values, request.values))
 
 
-def _as_helm_merges(old: Any, new: Any) -> Any:
+def as_helm_merges(old: Any, new: Any) -> Any:
     if isinstance(old, Mapping) and isinstance(new, Mapping):
-        return {**old, **{key: _as_helm_merges(old.get(key), item) for key, item in new.items()}}
+        return {**old, **{key: as_helm_merges(old.get(key), item) for key, item in new.items()}}
     return new
 
 

@@ -75,8 +75,7 @@ class Deployer:
             if mirror.is_used(spec):
                 reusable = earlier.defaults if earlier else {}
                 defaults = composition.defaults_in_force(chart, request, reusable, folder)
-            below = (mirror.operator_values(spec, defaults), *self._distribution(chart, request))
-            self.values = composition.whole_values(spec, request, *below)
+            self.values = self._whole_values(request, chart, defaults)
             variables = {
                 "operator_chart": chart.path,
                 "operator_values_file": self._values_file(self.values, step.operator, folder),
@@ -86,6 +85,19 @@ class Deployer:
             deadline = Deadline(spec.timeouts.install if is_install else spec.timeouts.upgrade)
             state = self._reach(request, chart, roles, variables, deadline)
         return self._with_dra(Deployed(request, chart, defaults, self.values, state), earlier)
+
+    def is_installed_as(self, current: Deployed, request: Request) -> bool:
+        """Whether the chart, with its own defaults, would have been given the very same values."""
+        api, deadline = self._cluster.api, Deadline(_READ_BACK_SECONDS)
+        revision = self._cluster.wait_for(
+            "Helm's record", lambda: OPERATOR_RELEASE.deployed(api), deadline
+        )
+        wanted = self._whole_values(request, current.chart, current.defaults)
+        ours, theirs = (
+            composition.as_helm_merges(revision.chart_values, each)
+            for each in (revision.values, wanted)
+        )
+        return bool(ours == theirs)
 
     def roll_back(self, target: Deployed, current: Deployed) -> Deployed:
         self.values = target.values
@@ -141,6 +153,10 @@ class Deployer:
                 )
         found = {"dra": dra.wait_for_slices(cluster, chart, deadline)}
         return replace(deployed, state=deployed.state.model_copy(update=found))
+
+    def _whole_values(self, request: Request, chart: charts.Chart, defaults: Values) -> Values:
+        below = (mirror.operator_values(self._spec, defaults), *self._distribution(chart, request))
+        return composition.whole_values(self._spec, request, *below)
 
     def _distribution(self, chart: charts.Chart, request: Request) -> list[Values]:
         oldest, *_, newest = known_versions()

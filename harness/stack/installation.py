@@ -36,6 +36,17 @@ class Stack:
         """What had to be repaired on the way."""
         return self._deployer.recoveries
 
+    def has_begun(self, path: Sequence[Request]) -> bool:
+        """Whether the values of the steps so far are those of this path's first ones."""
+        steps = list(zip(self._history, path, strict=False))
+        if not steps or self.state is None:
+            return False
+        if all(done.request.values == wanted.values for done, wanted in steps):
+            return True
+        # An install may spell out a chart's default, unless an upgrade would carry that along.
+        may_differ = len(steps) == 1 and "reuse" not in path[0].axes.values_mode
+        return may_differ and self._deployer.is_installed_as(*steps[0])
+
     def take_over(self, earlier: "Stack") -> None:
         """Go on from the state that `earlier` reached on the same cluster."""
         self._history, self._last_request = list(earlier._history), earlier._last_request

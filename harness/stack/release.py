@@ -18,6 +18,7 @@ class Revision:
     number: int
     values: Values
     """The user's, after Helm has merged in those that it reuses."""
+    chart_values: Values
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Release:
             raise NotYet(f"Helm has no deployed revision of {self.name}")
         newest = max(records, key=_number)
         packed = base64.b64decode(base64.b64decode(newest["data"]["release"]))
-        return Revision(_number(newest), json.loads(gzip.decompress(packed)).get("config") or {})
+        record = json.loads(gzip.decompress(packed))
+        chart_values = record.get("chart", {}).get("values") or {}
+        return Revision(_number(newest), record.get("config") or {}, chart_values)
 
     def exists(self, api: Kube) -> bool:
         return bool(api.metadata(self._selecting("status")))

@@ -44,3 +44,13 @@ def test_the_values_mode_matters_from_the_first_upgrade_on(plan):
       - {operator: [25.3.2, 25.10.0]}
       - {operator: [25.3.2, 25.10.0, 25.10.1], values_mode: reuse}""")
     assert (leads_into(install, reuse), leads_into(reset, reuse)) == (True, False)
+
+
+def test_an_install_that_spells_out_the_charts_default_leads_into_the_upgrade(plan):
+    found = chains(
+        plan("""include:
+      - {operator: 25.3.2, cdi: on}
+      - {operator: 25.3.2, cdi: off}
+      - {operator: [25.3.2, 25.10.0]}""")
+    )
+    assert ids(found) == [["25.3.2+cdi-on"], ["25.3.2+cdi-off", "25.3.2-to-25.10.0"]]

@@ -21,6 +21,8 @@ from harness.spec import ClusterSpec, Timeouts
 from harness.stack import Stack
 from harness.stack.workloads import OPERANDS, PLUGIN, TOOLKIT
 
+CHART_VALUES = {"cdi": {"enabled": False}}
+
 
 def workload(name, container, image, chart, status):
     metadata = {"name": name, "uid": name, "generation": 1, "labels": {"helm.sh/chart": chart}}
@@ -47,7 +49,9 @@ def pod(app, container, image):
 
 
 def helm_record(number, status, values):
-    packed = gzip.compress(json.dumps({"config": values}).encode())
+    packed = gzip.compress(
+        json.dumps({"config": values, "chart": {"values": CHART_VALUES}}).encode()
+    )
     labels = {"version": str(number), "status": status}
     return {
         "metadata": {"name": f"sh.helm.release.v1.gpu-operator.v{number}", "labels": labels},
