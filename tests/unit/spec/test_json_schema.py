@@ -35,7 +35,7 @@ values: values.yaml
 values_at: {25.10.0: {cdi: {enabled: true}}}
 runtime_classes: nvidia
 relies_on: [env, env/nvidia, {ask: mount, runtime_class: nvidia-cdi}]
-reproduces: {cause: accept-volume-mounts-conflict, error: unresolvable, evidence: [a, b]}
+reproduces: {cause: accept-volume-mounts-conflict, error: unresolvable}
 known_issues:
   name: lost
   when: {cdi: on}
