@@ -44,6 +44,8 @@ def repro(
         "On real GPUs:",
         f"{run} {shlex.quote(paths['cluster'])}",
     ]
+    if made.cause:
+        lines.append("A run says `reproduced` if the cell fails with that cause.")
     if made.shipped_scenario:
         lines += [
             "A shipped scenario shows this cause:",

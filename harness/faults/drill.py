@@ -51,7 +51,7 @@ def _drill(fault: Fault, scenario: Scenario, result: CellResult) -> Iterator[str
     bench.pods.delete()
     bench.settle()
     _probe(bench, scenario, result)
-    yield f"the probes pass after {fault.remedy}"
+    yield f"the probes pass after the fix: {fault.remedy}"
 
 
 def _await_symptom(fault: Fault) -> str:

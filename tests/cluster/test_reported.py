@@ -32,6 +32,7 @@ QUICK = {
     "devices-for-video-group": "device-node-group-permissions",
     "cri-plugin-disabled": "containerd-cri-plugin-disabled",
     "baseline-pod-security": "pod-security-blocks-pods",
+    "instance-without-gpu": "node-has-no-gpu",
     "two-driver-owners": "host-driver-conflicts-with-operator",
 }
 
