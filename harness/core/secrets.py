@@ -27,6 +27,7 @@ _HARMLESS = re.compile(
     r"(?i)true|false|enabled|disabled|default|required|optional|nvidia|passed|failed|skipped"
     r"|resource|nothing|emulated|existing|operator|toolkit|containerd|kubernetes"
 )
+_SECRET_FLAG = r"--[a-z-]*(?:token|secret|password|api-key)"
 _BREAK = r"(?:\s|\\+[nr])"
 _SHAPES = [
     re.compile(pattern)
@@ -42,7 +43,7 @@ _SHAPES = [
         r"""(://)[^\s/"'<>]*:[^\s/"'<>]+(?=@)""",
         r"(https?://)[\w.~%-]{16,}(?=@)",
         r"(?i)([?&](?:[\w-]*token|[\w-]*signature|sig|x-amz-credential)=)[\w.~%+/=-]+",
-        r"""(--[a-z-]*(?:token|secret|password)[= ]'?)[^\s"'\\-][^\s"'\\]{5,}""",
+        rf"""({_SECRET_FLAG}[= ]'?)[^\s"'\\-][^\s"'\\]{{5,}}""",
         r"""((?:TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)=)[^\s"'\\]{6,}""",
         r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+",  # a JSON web token
     )
@@ -81,7 +82,9 @@ def register_values(values: Any) -> None:
                 register(str(item))
             register_values(item)
     elif isinstance(values, list | tuple):
-        for item in values:
+        for flag, item in zip([None, *values], values, strict=False):
+            if isinstance(item, str) and re.fullmatch(_SECRET_FLAG, str(flag)) and item[:1] != "-":
+                register(item)  # a command line, word by word
             register_values(item)
 
 

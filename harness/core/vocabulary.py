@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Literal
 
+OPERATOR_NAMESPACE = "gpu-operator"
+DRA_NAMESPACE = "nvidia-dra-driver-gpu"
 DEFAULT_RUNTIME_CLASS = "default"
 PROBED_RUNTIME_CLASSES = (DEFAULT_RUNTIME_CLASS, "nvidia", "nvidia-cdi")
 

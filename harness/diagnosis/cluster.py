@@ -14,6 +14,7 @@ from harness.diagnosis.live import Collector
 from harness.diagnosis.live.asking import ask_all
 from harness.diagnosis.live.nodes import node_texts, read_node
 from harness.diagnosis.live.period import Period
+from harness.diagnosis.live.scopes import Scope, everyones
 from harness.diagnosis.ranking import diagnose
 from harness.diagnosis.rulebook import load_rules
 
@@ -49,6 +50,7 @@ def collect(
     symptom: str = "",
     seconds: float = COLLECTING_SECONDS,
     first_nodes: frozenset[str] = frozenset(),
+    scope: Scope = everyones,
 ) -> Collected:
     """Whatever does not answer in time is listed as skipped. `since` is a `time.time()`."""
     found, deadline, period = Collected(), Deadline(seconds), Period(since)
@@ -64,7 +66,7 @@ def collect(
     }
     with futures.ThreadPoolExecutor(1) as beside:
         outputs = beside.submit(ask_all, questions, deadline, found.skipped)
-        _ask_the_api(cluster, deadline, since, found)
+        _ask_the_api(cluster, deadline, since, scope, found)
     for folder, output in outputs.result().items():
         for name, text, is_evidence in node_texts(output, period):
             (found.texts if is_evidence else found.background)[f"{folder}/{name}"] = text
@@ -73,10 +75,10 @@ def collect(
 
 
 def _ask_the_api(
-    cluster: Cluster, deadline: Deadline, since: float | None, into: Collected
+    cluster: Cluster, deadline: Deadline, since: float | None, scope: Scope, into: Collected
 ) -> None:
     try:
-        collector = Collector(cluster.api, deadline, since)
+        collector = Collector(cluster.api, deadline, since, scope)
         into.texts.update(collector.texts())
     except HarnessError as error:
         into.skipped.append(Problem("the API", None, redact(str(error))))

@@ -10,6 +10,7 @@ from harness.core.errors import Doomed
 from harness.core.waits import Deadline
 from harness.diagnosis.cluster import collect
 from harness.diagnosis.evidence import Finding
+from harness.diagnosis.live.scopes import our_stacks
 from harness.diagnosis.ranking import diagnose
 from harness.diagnosis.rulebook import Rulebook, load_rules
 
@@ -53,7 +54,9 @@ class DoomWatch:
     def _terminal_findings(self) -> list[Finding]:
         try:
             since = time.time() - _RECENT_SECONDS
-            collected = collect(self._cluster, since=since, seconds=_COLLECTING_SECONDS)
+            collected = collect(
+                self._cluster, since=since, seconds=_COLLECTING_SECONDS, scope=our_stacks
+            )
             return diagnose(collected.evidence(), _terminal_rules()).findings
         except Exception:  # The wait is sound without us.
             log.debug("could not look for a cause", exc_info=True)

@@ -49,7 +49,7 @@ def unconfirmed(first: CellResult, why: str) -> CellResult:
     if first.verdict is not Verdict.PASSED:
         return first.model_copy(update={"notes": [*first.notes, doubt]})
     reason = f"It passed on a shared cluster, where a break was expected. That is {doubt}"
-    return first.model_copy(update={"verdict": Verdict.ERROR, "reason": reason})
+    return first.model_copy(update={"verdict": Verdict.ERROR, "reason": reason, "reproduced": None})
 
 
 def _breaks(result: CellResult) -> set[tuple[str, ...]]:

@@ -14,6 +14,7 @@ from harness.core.vocabulary import Verdict
 from harness.diagnosis.bundle import diagnose_bundle, remove_bundle, write_bundle
 from harness.diagnosis.cluster import Collected, collect
 from harness.diagnosis.live.objects import as_text
+from harness.diagnosis.live.scopes import any_stacks
 from harness.diagnosis.reading.background import background_json
 from harness.stack import Stack
 
@@ -52,7 +53,9 @@ class Explainer:
             values = as_text(stack.values)  # first, so that its secrets are known in the logs
             symptom = "".join(f"{each}\n" for each in (*(v.message for v in violations), error))
             nodes = frozenset(each.node for each in violations)
-            found = collect(cluster, since=since, symptom=symptom, first_nodes=nodes)
+            found = collect(
+                cluster, since=since, symptom=symptom, first_nodes=nodes, scope=any_stacks
+            )
             found.texts["values.json"] = values
             probed = [hop.model_dump(mode="json", include={"version", "pods"}) for hop in hops]
             found.background["probes.json"] = background_json({"hops": redact_values(probed)})

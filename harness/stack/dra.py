@@ -6,6 +6,7 @@ from harness.core.cluster import Cluster
 from harness.core.errors import InfrastructureError
 from harness.core.kube import Kube
 from harness.core.results import DraState
+from harness.core.vocabulary import DRA_NAMESPACE
 from harness.core.waits import Deadline, NotYet, WaitTimeout
 from harness.stack import blame, rollout
 from harness.stack.charts import Chart
@@ -13,7 +14,7 @@ from harness.stack.pod_troubles import pull_failures, troubles
 from harness.stack.release import Release
 from harness.stack.workloads import image_digests, live_pods
 
-RELEASE = Release("nvidia-dra-driver-gpu", namespace="nvidia-dra-driver-gpu")
+RELEASE = Release("nvidia-dra-driver-gpu", DRA_NAMESPACE)
 
 _DRIVER = "gpu.nvidia.com"
 _STEADY_SECONDS = 2

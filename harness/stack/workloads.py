@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from harness.core.kube import Json, Kube
+from harness.core.vocabulary import OPERATOR_NAMESPACE
 
-NAMESPACE = "gpu-operator"
+NAMESPACE = OPERATOR_NAMESPACE
 OPERATOR = "gpu-operator"
 CHART_LABEL = "helm.sh/chart"
 POLICY = "/apis/nvidia.com/v1/clusterpolicies/cluster-policy"

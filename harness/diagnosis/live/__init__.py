@@ -11,6 +11,7 @@ from harness.diagnosis.evidence import Evidence
 from harness.diagnosis.live import events, objects
 from harness.diagnosis.live.asking import ask_all
 from harness.diagnosis.live.period import Period
+from harness.diagnosis.live.scopes import Scope, everyones
 from harness.diagnosis.reading.background import background_text
 
 MAX_PODS = 200
@@ -28,9 +29,12 @@ _LISTS = {
 
 
 class Collector:
-    def __init__(self, kube: Kube, deadline: Deadline, since: float | None = None) -> None:
+    def __init__(
+        self, kube: Kube, deadline: Deadline, since: float | None = None, scope: Scope = everyones
+    ) -> None:
         """What happened before `since`, a `time.time()`, is left out. What is so now never is."""
         self._kube, self._deadline, self._period = kube, deadline, Period(since)
+        self._scope = scope
         self.skipped: list[Problem] = []
         self.background: dict[str, str] = {}
         """More texts, for people. It is complete once the texts have been consumed."""
@@ -45,6 +49,8 @@ class Collector:
         if "pods" not in found:
             reason = self.skipped[0].message
             raise InfrastructureError(f"the cluster's pods cannot be listed: {reason}")
+        for name in found.keys() & {"pods", "daemonsets", "events"}:
+            found[name] = list(filter(self._scope, found[name]))
         nodes, daemon_sets, policies, happened = (found.get(name, []) for name in list(_LISTS)[1:])
         pods = sorted(filter(objects.is_ours, found["pods"]), key=objects.is_well)
         yield "nodes.json", objects.as_text(list(map(objects.node_summary, nodes)))

@@ -17,8 +17,8 @@ _MOST_PARTS = 60
 _CONTAINERD_LOGS = ("containerd.log", "containerd-file.log")
 _JOURNALS = (*_CONTAINERD_LOGS, "kubelet.log")
 _REGISTRY_LOGIN = re.compile(
-    r"""(?i)(\b[\w-]*(?:password|auth|token|secret|authorization)["']? *= *)"""
-    r"""(?:"(?:\\.|[^"\\\n])+"|'[^'\n]+'|\[[^\]]+\])"""
+    r"""(?i)(\b[\w-]*(?:password|auth|token|secret|authorization|api[_-]?key)["']? *= *)"""
+    r"""(?:"{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])+"|'[^'\n]+'|\[[^\]]+\])"""
 )
 # A pod's errors count through its events, and only while that pod is unwell.
 _ABOUT_A_POD = re.compile(

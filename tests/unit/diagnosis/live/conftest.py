@@ -38,7 +38,7 @@ class Answers(dict):
         self.asked = []
 
     @staticmethod
-    def pod(name, waiting=None, namespace="ns", **status):
+    def pod(name, waiting=None, namespace="gpu-operator", **status):
         state = {"waiting": {"reason": waiting}} if waiting else {"running": {}}
         last = {"terminated": {"message": "" if waiting else NO_HANDLER}}
         usual = {"ready": not waiting, "restartCount": 1, "state": state, "lastState": last}
@@ -54,7 +54,7 @@ class Answers(dict):
 
     @staticmethod
     def event(name, message, kind="Pod", **more):
-        about = {"kind": kind, "namespace": "ns", "name": name, "uid": name}
+        about = {"kind": kind, "namespace": "gpu-operator", "name": name, "uid": name}
         usual = {"type": "Warning", "reason": "Failed", "message": message}
         return {"involvedObject": about} | usual | more
 
@@ -66,8 +66,10 @@ def api():
         server.answers = api = Answers()
         api["/api/v1/pods"] = [api.pod(PLUGIN), api.pod("shop", "CrashLoopBackOff")]
         api["/api/v1/events"] = [api.event(name, NO_HANDLER) for name in (PLUGIN, "nvidia-gone")]
-        api[f"/api/v1/namespaces/ns/pods/{PLUGIN}/log?previous"] = "could not load NVML library"
-        api["/api/v1/namespaces/ns/pods/shop/log?previous"] = "GPU is lost"
+        api[f"/api/v1/namespaces/gpu-operator/pods/{PLUGIN}/log?previous"] = (
+            "could not load NVML library"
+        )
+        api["/api/v1/namespaces/gpu-operator/pods/shop/log?previous"] = "GPU is lost"
         config = {
             "current-context": "c",
             "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],

@@ -20,13 +20,16 @@ def test_the_cause_is_named_from_the_cluster_and_from_its_saved_texts(api, answe
         api.pod(DRIVER, "CrashLoopBackOff"),
     ]
     log = "Resolving Linux kernel version...\nCould not resolve Linux kernel version"
-    api[f"/api/v1/namespaces/ns/pods/{DRIVER}/log?previous"] = log
+    api[f"/api/v1/namespaces/gpu-operator/pods/{DRIVER}/log?previous"] = log
     api["/api/v1/nodes"] = 403
-    del api[f"/api/v1/namespaces/ns/pods/{PLUGIN}/log?previous"]
+    del api[f"/api/v1/namespaces/gpu-operator/pods/{PLUGIN}/log?previous"]
     live = answer("diagnose", "--kubeconfig=kubeconfig")
     causes = [each["cause"] for each in live["findings"]]
     assert causes == ["kernel-headers-unavailable", "nvidia-runtime-handler-missing"]
-    assert live["findings"][0]["evidence"][0]["source"] == f"pods/ns/{DRIVER}/main.previous.log"
+    assert (
+        live["findings"][0]["evidence"][0]["source"]
+        == f"pods/gpu-operator/{DRIVER}/main.previous.log"
+    )
     assert live["skipped"][0].startswith("nodes: ")
     for name, text in Collector(Kube(Path("kubeconfig")), Deadline(60)).texts():
         assert "a-secret-of-ours" not in text
@@ -36,7 +39,7 @@ def test_the_cause_is_named_from_the_cluster_and_from_its_saved_texts(api, answe
 
 
 def test_a_daemon_set_that_wants_no_pods_is_named(api, answer):
-    meta = {"namespace": "ns", "name": "nvidia-device-plugin"}
+    meta = {"namespace": "gpu-operator", "name": "nvidia-device-plugin"}
     api["/apis/apps/v1/daemonsets"] = [{"metadata": meta, "status": {"observedGeneration": 1}}]
     (finding,) = answer("diagnose", "--kubeconfig=kubeconfig")["findings"]
     assert finding["cause"] == "gpu-node-labels-missing"
@@ -56,19 +59,23 @@ def test_bad_flags_are_bad_input(cli, arguments):
 @pytest.mark.parametrize(
     ("path", "owner", "is_found"),
     [
-        ("batch/v1/namespaces/ns/jobs", {"kind": "Job", "status": {}}, True),
-        ("batch/v1/namespaces/ns/jobs", {"kind": "Job", "status": {"succeeded": 1}}, False),
+        ("batch/v1/namespaces/gpu-operator/jobs", {"kind": "Job", "status": {}}, True),
         (
-            "apps/v1/namespaces/ns/replicasets",
+            "batch/v1/namespaces/gpu-operator/jobs",
+            {"kind": "Job", "status": {"succeeded": 1}},
+            False,
+        ),
+        (
+            "apps/v1/namespaces/gpu-operator/replicasets",
             {"kind": "ReplicaSet", "spec": {"replicas": 1}},
             True,
         ),
         (
-            "apps/v1/namespaces/ns/replicasets",
+            "apps/v1/namespaces/gpu-operator/replicasets",
             {"kind": "ReplicaSet", "spec": {"replicas": 0}},
             False,
         ),
-        ("apps/v1/namespaces/ns/gone", {"kind": "ReplicaSet"}, False),
+        ("apps/v1/namespaces/gpu-operator/gone", {"kind": "ReplicaSet"}, False),
     ],
 )
 def test_a_refusal_counts_while_its_owner_lacks_pods(api, answer, path, owner, is_found):

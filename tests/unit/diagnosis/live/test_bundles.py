@@ -9,7 +9,7 @@ from harness.core.results import CellResult
 from harness.lifecycle.explainer import Explainer
 
 DRIVER = "nvidia-driver-daemonset-b"
-LOG = f"/api/v1/namespaces/ns/pods/{DRIVER}/log?previous"
+LOG = f"/api/v1/namespaces/gpu-operator/pods/{DRIVER}/log?previous"
 NO_HEADERS = "Could not resolve Linux kernel version"
 BUNDLE = Path("out/cells/a/bundle")
 

@@ -7,9 +7,10 @@ import pytest
 
 from harness.core.cluster import Capability
 from harness.diagnosis.cluster import collect, diagnose_cluster
+from harness.diagnosis.live.scopes import any_stacks
 
 DRIVER = "nvidia-driver-daemonset-b"
-LOG = f"/api/v1/namespaces/ns/pods/{DRIVER}/log"
+LOG = f"/api/v1/namespaces/gpu-operator/pods/{DRIVER}/log"
 UNSIGNED = "modprobe: ERROR: could not insert 'nvidia': Key was rejected by service"
 NO_HANDLER = 'failed to get sandbox runtime: no runtime for "nvidia" is configured'
 NO_CRI = "2026-01-01T10:00:05.0+00:00 one kubelet[1]: unknown service runtime.v1.RuntimeService\n"
@@ -82,7 +83,7 @@ def test_a_log_that_never_comes_is_skipped(api, cluster):
     _ = cluster.api  # slow to make
     found = collect(cluster, seconds=2)
     over.set()
-    assert f"pods/ns/{DRIVER}/main.log: no answer within 2 s" in map(str, found.skipped)
+    assert f"pods/gpu-operator/{DRIVER}/main.log: no answer within 2 s" in map(str, found.skipped)
     assert DRIVER in found.texts["pods.txt"]
 
 
@@ -94,6 +95,8 @@ def test_registry_logins_in_containerds_config_are_redacted(node, cluster):
           identitytoken = "planted-three"
         [plugins.cri.registry.headers]
           Authorization = ["Basic planted-four"]
+          X-Api-Key = ["planted-five"]
+          secret = '''planted-six'''
           SystemdCgroup = true
     """
     node.prints("dump", config)
@@ -105,3 +108,13 @@ def test_a_huge_file_is_cut_at_a_line(node, cluster):
     node.prints("dump", "a whole line\n" * 100_000)
     dump = collect(cluster).texts["nodes/one/containerd-config-dump.toml"]
     assert len(dump) <= 256 * 1024 and set(dump.splitlines()) == {"a whole line"}
+
+
+def test_a_bundles_scope_leaves_out_workloads_but_not_a_stack_elsewhere(api, cluster):
+    workload = api.pod("llm-gpu-0", "CrashLoopBackOff", "team")
+    workload["spec"]["containers"][0]["args"] = ["--api-key", "planted-in-arguments"]
+    api["/api/v1/pods"] = [workload, api.pod(DRIVER, namespace="kube-system")]
+    everything, bundled = collect(cluster).texts, collect(cluster, scope=any_stacks).texts
+    assert "planted" not in everything["pods/team/llm-gpu-0/pod.json"]
+    assert "llm" not in str(bundled)
+    assert f"pods/kube-system/{DRIVER}/pod.json" in bundled

@@ -8,7 +8,7 @@ from harness.core.waits import Deadline, NotYet, WaitTimeout
 from harness.diagnosis.watch import DoomWatch
 
 DRIVER = "nvidia-driver-daemonset-b"
-LOG = f"/api/v1/namespaces/ns/pods/{DRIVER}/log?previous"
+LOG = f"/api/v1/namespaces/gpu-operator/pods/{DRIVER}/log?previous"
 TERMINAL = "modprobe: ERROR: could not insert 'nvidia': Key was rejected by service"
 RESTART = """
     failed to get sandbox runtime: no runtime for "nvidia" is configured
@@ -74,5 +74,14 @@ def test_a_guest_is_not_stopped_by_other_peoples_pods(wait, cluster):
 
 def test_an_answer_that_makes_no_sense_leaves_the_wait_alone(wait, api):
     api["/api/v1/pods"] = [{}]
+    with pytest.raises(WaitTimeout):
+        wait(lambda now: TERMINAL)
+
+
+@pytest.mark.parametrize(("namespace", "phase"), [("team", "Running"), ("gpu-operator", "Failed")])
+def test_a_strangers_pod_or_one_that_has_ended_dooms_nothing(wait, api, namespace, phase):
+    api["/api/v1/pods"] = [pod := api.pod(DRIVER, "CrashLoopBackOff", namespace)]
+    pod["status"]["phase"] = phase
+    api[LOG.replace("gpu-operator", namespace)] = TERMINAL
     with pytest.raises(WaitTimeout):
         wait(lambda now: TERMINAL)
