@@ -12,7 +12,7 @@ from harness.core.paths import shipped
 from harness.core.scratch import scratch_folder
 from harness.core.secrets import redact_values
 from harness.diagnosis.check.inputs import Stated
-from harness.diagnosis.helm_values import Key, as_yaml, is_site_specific, keys, split
+from harness.diagnosis.helm_values import Key, as_yaml, keys, split, split_site
 from harness.embedded import standin
 from harness.lifecycle.planning import make_plan
 from harness.lifecycle.starter.path import upgrade_path
@@ -38,7 +38,7 @@ def make_starter(stated: Stated, start: str | None, to: str | None, cluster: str
     path = upgrade_path(start, to)
     made = Starter(notes=[f"{note}." for note in releases.notes(Axes(operator=path))])
     pins, values = split(stated.values, lambda key, _: stated.has_defaults and _is_pin(key))
-    site, portable = split(values, is_site_specific)
+    site, portable = split_site(values)
     name = _cluster_name(cluster, path, portable, made.notes)
     # Who installs the driver is said under `host`, because it changes the machines.
     unused, own = split(site, lambda key, _: name in _ON_THIS_MACHINE or key[0] == "driver")

@@ -163,3 +163,15 @@ def test_bad_input_writes_nothing(cli, flags, said):
     done = cli("init", *flags.split())
     assert (done.returncode, [*Path().iterdir()]) == (2, [])
     assert said in done.stderr
+
+
+@pytest.mark.parametrize("made_by_chart", [False, True])
+def test_only_a_config_map_that_the_chart_makes_gets_into_the_scenario(cli, made_by_chart):
+    config = {"name": "slicing", "default": "any"}
+    config |= {"create": True, "data": {"any": "version: v1"}} if made_by_chart else {}
+    values = {"devicePlugin": {"config": config}}
+
+    said = init(cli, "--cluster=kind-emulated", values=json.dumps(values))
+
+    assert planned().cells[0].cell.scenario.values == (values if made_by_chart else {})
+    assert ("devicePlugin.config.name" in said["left_out"]) is not made_by_chart
