@@ -22,7 +22,6 @@ from harness.providers.kops import manifests, nodes, refusals, removal, validati
 from harness.providers.kops.checks import checks, kops_version
 from harness.providers.kops.command import KopsCommand
 from harness.spec import ClusterSpec, Values
-from harness.spec.readers import raise_any
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +50,6 @@ class Kops(Provider):
         return checks(self.spec, self._kops)
 
     def open(self, cleanup: contextlib.ExitStack) -> None:
-        # A cluster can also be leased with no plan, from a fixture.
-        raise_any(list(refusals.gpu_problems(self.spec, self._kops)))
         self.location = {
             "state_store": str(self._kops.state_store),
             "zone": self._kops.zone,

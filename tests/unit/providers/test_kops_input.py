@@ -129,6 +129,13 @@ def test_nothing_runs_without_a_yes_or_beyond_max_clusters(kops):
     assert kops.calls() == []
 
 
+def test_a_lease_with_no_plan_is_refused_an_instance_without_a_gpu(kops):
+    spec = load_cluster(kops.write_cluster_file({"instance_type": "t3.large"}))
+    with pytest.raises(InputError, match="has no NVIDIA GPU"):
+        Site(spec, "abc123", confirmed=True).open()
+    assert kops.calls() == []
+
+
 def test_the_shipped_file_creates_nothing_even_with_a_yes(kops):
     site = Site(load_cluster(find_cluster("kops")), "abc123", confirmed=True)
     with pytest.raises(InfrastructureError, match="no state_store and no admin_access"):
