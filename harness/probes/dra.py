@@ -10,7 +10,7 @@ from harness.probes.target import DEVICE_CLASS
 
 GROUP = "resource.k8s.io"
 CLAIM_TEMPLATE = "gpu"
-_DRIVER = "gpu.nvidia.com"
+DRIVER = "gpu.nvidia.com"
 _FLAT_REQUEST_VERSIONS = ("v1alpha3", "v1beta1")
 _CLAIM_STATUSES = "resourceClaimStatuses"
 
@@ -53,10 +53,17 @@ class Dra:
     def claims(self) -> list[Json]:
         return self.api.items(self._path("resourceclaims"))
 
+    @property
+    def slices_path(self) -> str:
+        return self._path("resourceslices")
+
+    def slices(self) -> list[Json]:
+        """The specs of those that NVIDIA's driver has published."""
+        specs = (each["spec"] for each in self.api.items(self.slices_path))
+        return [each for each in specs if each["driver"] == DRIVER]
+
     def devices(self) -> dict[DeviceId, Device]:
-        slices = [each["spec"] for each in self.api.items(self._path("resourceslices"))]
-        slices = [each for each in slices if each["driver"] == _DRIVER]
-        slices.sort(key=lambda each: each["pool"]["generation"])
+        slices = sorted(self.slices(), key=lambda each: each["pool"]["generation"])
         newest = {each["pool"]["name"]: each["pool"]["generation"] for each in slices}
         return {
             (each["pool"]["name"], device["name"]): Device(
@@ -92,11 +99,11 @@ def devices_held(claims: Iterable[Json]) -> set[DeviceId]:
         for allocation in allocations
         for result in allocation.get("devices", {}).get("results", [])
         # A monitor's access leaves the device free.
-        if result["driver"] == _DRIVER and not result.get("adminAccess")
+        if result["driver"] == DRIVER and not result.get("adminAccess")
     }
 
 
 def _attribute(device: Json, name: str) -> str | None:
     attributes = device.get("basic", device).get("attributes", {})  # `basic` until v1beta1
-    value: str | None = attributes.get(name, attributes.get(f"{_DRIVER}/{name}", {})).get("string")
+    value: str | None = attributes.get(name, attributes.get(f"{DRIVER}/{name}", {})).get("string")
     return value

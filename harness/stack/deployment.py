@@ -141,7 +141,7 @@ class Deployer:
         if version is None:
             return deployed
         deadline = Deadline(spec.timeouts.upgrade if earlier else spec.timeouts.install)
-        cluster.wait_for("the DRA API", lambda: dra.api_path(cluster.api), deadline)
+        cluster.wait_for("the DRA API", lambda: dra.required_api(cluster.api), deadline)
         with scratch_folder() as folder:
             chart = charts.dra_chart(spec, version, folder)
             if not earlier or earlier.request.step.dra != version:

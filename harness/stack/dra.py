@@ -8,6 +8,7 @@ from harness.core.kube import Kube
 from harness.core.results import DraState
 from harness.core.vocabulary import DRA_NAMESPACE
 from harness.core.waits import Deadline, NotYet, WaitTimeout
+from harness.probes.dra import DRIVER, Dra
 from harness.stack import blame, rollout
 from harness.stack.charts import Chart
 from harness.stack.pod_troubles import pull_failures, troubles
@@ -16,14 +17,13 @@ from harness.stack.workloads import image_digests, live_pods
 
 RELEASE = Release("nvidia-dra-driver-gpu", DRA_NAMESPACE)
 
-_DRIVER = "gpu.nvidia.com"
 _STEADY_SECONDS = 2
 
 
-def api_path(api: Kube) -> str:
+def required_api(api: Kube) -> Dra:
     """Belongs inside a wait."""
-    if group := api.get("/apis/resource.k8s.io"):
-        return f"/apis/{group['preferredVersion']['groupVersion']}"
+    if found := Dra.of(api):
+        return found
     raise InfrastructureError(
         "this cluster has no DRA API; use Kubernetes 1.34, or turn on DynamicResourceAllocation"
     )
@@ -40,7 +40,7 @@ def wait_for_slices(cluster: Cluster, chart: Chart, deadline: Deadline) -> DraSt
         gaps += troubles(pods)
         devices = _devices_by_node(api)
         gaps += [
-            f"no ResourceSlice of {_DRIVER} lists a device on node {node.name}"
+            f"no ResourceSlice of {DRIVER} lists a device on node {node.name}"
             for node in cluster.gpu_nodes
             if not devices[node.name]
         ]
@@ -62,7 +62,6 @@ def wait_for_slices(cluster: Cluster, chart: Chart, deadline: Deadline) -> DraSt
 
 def _devices_by_node(api: Kube) -> Counter[str]:
     devices: Counter[str] = Counter()
-    for each in api.items(f"{api_path(api)}/resourceslices"):
-        if each["spec"]["driver"] == _DRIVER:
-            devices[each["spec"].get("nodeName", "")] += len(each["spec"].get("devices") or [])
+    for each in required_api(api).slices():
+        devices[each.get("nodeName", "")] += len(each.get("devices") or [])
     return devices

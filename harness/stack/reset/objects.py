@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from harness.core.kube import Json, Kube
 from harness.core.waits import NotYet
-from harness.probes.dra import GROUP
+from harness.probes.dra import DRIVER, Dra
 from harness.probes.workspace import OWNER_LABEL, is_workspace
 from harness.stack.surroundings import is_the_operators
 from harness.stack.uninstall import RELEASES
@@ -27,7 +27,6 @@ _MAY_BE_THE_OPERATORS = (
 # These need their time, to take themselves out of containerd's config and out of the kernel.
 _THE_RUNTIME = (TOOLKIT.daemonset, "nvidia-driver-daemonset", "nvidia-gpu-driver")
 _GRACE_SECONDS = 1
-_DRA_DRIVER = "gpu.nvidia.com"
 
 
 def remove_pods(api: Kube, cluster_name: str, *, spare_the_runtime: bool = False) -> None:
@@ -63,9 +62,8 @@ def remove_owned(api: Kube) -> None:
         left += _remove(api, f"/apis/coordination.k8s.io/v1/{inside}/leases")
         left += [f"Helm's record of {release.name}"] * release.exists(api)
         api.delete(f"/api/v1/{inside}/events")  # or they would be taken for the next cell's
-    for version in (api.get(f"/apis/{GROUP}") or {}).get("versions", [])[:1]:
-        slices = f"/apis/{version['groupVersion']}/resourceslices"
-        left += _remove(api, slices, query=f"?fieldSelector=spec.driver%3D{_DRA_DRIVER}")
+    if dra := Dra.of(api):
+        left += _remove(api, dra.slices_path, query=f"?fieldSelector=spec.driver%3D{DRIVER}")
     _require_none(left)
 
 

@@ -1,12 +1,14 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from harness.core.errors import InfrastructureError, StackError
-from harness.core.waits import Deadline
+from harness.core.waits import Deadline, NotYet
 from harness.stack import dra
 from harness.stack.charts import Chart
+from harness.stack.reset.objects import remove_owned
 
 GROUP = "/apis/resource.k8s.io"
 SLICES = f"{GROUP}/v1beta2/resourceslices"
@@ -18,7 +20,7 @@ def slices(driver, devices):
 
 @pytest.fixture(autouse=True)
 def dra_api(world):
-    world.other_objects[GROUP] = {"preferredVersion": {"groupVersion": "resource.k8s.io/v1beta2"}}
+    world.other_objects[GROUP] = {"preferredVersion": {"version": "v1beta2"}}
     world.other_objects[SLICES] = slices("gpu.nvidia.com", [{}, {}])
 
 
@@ -49,3 +51,17 @@ def test_running_pods_are_not_enough(cluster, world, fast_clock, path, answer, e
     world.other_objects[path] = answer
     with pytest.raises(error, match=message):
         dra.wait_for_slices(cluster, Chart(Path(), "25.8.1", ""), Deadline(20))
+
+
+def test_a_reset_deletes_the_drivers_slices(world):
+    ours = {f"{SLICES}?fieldSelector=spec.driver%3Dgpu.nvidia.com": [{"metadata": {"name": "a"}}]}
+    deleted = []
+    api = SimpleNamespace(
+        get=world.other_objects.get,
+        items=lambda path: [],
+        metadata=lambda path: ours.get(path, []),
+        delete=deleted.append,
+    )
+    with pytest.raises(NotYet, match=r"still there: resourceslices/a$"):
+        remove_owned(api)
+    assert f"{SLICES}/a" in deleted
