@@ -10,7 +10,15 @@ from harness.core.kube import Json, Kube
 from harness.core.results import StackState
 from harness.core.waits import Deadline
 from harness.spec import GO_BOOLEANS, Values
-from harness.stack.workloads import CHART_LABEL, PLUGIN, TOOLKIT, containers, labels
+from harness.stack.workloads import (
+    CHART_LABEL,
+    PLUGIN,
+    TOOLKIT,
+    containers,
+    is_owned_by,
+    labels,
+    plain_env,
+)
 
 UNKNOWN = "unknown"
 
@@ -46,11 +54,11 @@ def discover(cluster: Cluster) -> tuple[StackState, Values]:
     )
     policy = next((p for p in policies if p.get("status", {}).get("state") != "ignored"), {})
     spec, found = policy.get("spec", {}), _operands(daemonsets)
-    env = {key: _plain_env(container) for key, (_, container) in found.items()}
+    env = {key: plain_env(container) for key, (_, container) in found.items()}
     install_dir = (spec.get(TOOLKIT.key) or {}).get("installDir") or "/usr/local/nvidia"
     config = f"{install_dir}/toolkit/.config/{_CONFIG}" if TOOLKIT.key in env else f"/etc/{_CONFIG}"
     nodes = cluster.gpu_nodes if Capability.NODE_COMMANDS in cluster.capabilities else []
-    owned = [each for each in daemonsets if _is_owned_by_policy(each)]
+    owned = [each for each in daemonsets if is_owned_by(each, "ClusterPolicy")]
     state = StackState(
         chart_version=_version(operators, found),
         images={
@@ -94,16 +102,6 @@ def _operands(daemonsets: list[Json]) -> dict[str, tuple[Json, Json]]:
 
 def _node_count(daemonset: Json) -> int:
     return int(daemonset.get("status", {}).get("desiredNumberScheduled", 0))
-
-
-def _is_owned_by_policy(daemonset: Json) -> bool:
-    owners = daemonset["metadata"].get("ownerReferences") or []
-    return any(owner["kind"] == "ClusterPolicy" for owner in owners)
-
-
-def _plain_env(container: Json) -> dict[str, str]:
-    entries = container.get("env") or []
-    return {each["name"]: each.get("value") or "" for each in entries if "valueFrom" not in each}
 
 
 def _version(operators: list[Json], operands: dict[str, tuple[Json, Json]]) -> str:

@@ -7,12 +7,11 @@ from typing import Any
 
 from harness.core.cluster import Cluster, Node
 from harness.core.errors import InfrastructureError
-from harness.core.kube import Json
 from harness.core.process import Argv, CommandError
 from harness.core.results import Override, StackState
 from harness.core.waits import NotYet
 from harness.spec import Values
-from harness.stack.workloads import PLUGIN, TOOLKIT, Workloads, containers, image_digests
+from harness.stack.workloads import PLUGIN, TOOLKIT, Workloads, containers, image_digests, plain_env
 
 _TOOLKIT_CONFIG = "toolkit/.config/nvidia-container-runtime/config.toml"
 _HOST_TOOLKIT_CONFIG = "/etc/nvidia-container-runtime/config.toml"
@@ -27,7 +26,7 @@ def read_state(cluster: Cluster, values: Values, *, host_toolkit: bool = False) 
     if now.chart_version is None:
         raise InfrastructureError("the operator's Deployment does not say which chart made it")
     env = {
-        operand.key: _plain_env(container)
+        operand.key: plain_env(container)
         for operand in (TOOLKIT, PLUGIN)
         if (container := now.container(operand))
     }
@@ -51,14 +50,9 @@ def read_state(cluster: Cluster, values: Values, *, host_toolkit: bool = False) 
         overridden=[
             override
             for key, effective in env.items()
-            for override in _overrides(key, _plain_env(values.get(key) or {}), effective)
+            for override in _overrides(key, plain_env(values.get(key) or {}), effective)
         ],
     )
-
-
-def _plain_env(holder: Json) -> dict[str, str]:
-    entries = holder.get("env") or []
-    return {each["name"]: each.get("value") or "" for each in entries if "valueFrom" not in each}
 
 
 def _overrides(operand: str, asked: dict[str, str], env: dict[str, str]) -> Iterator[Override]:

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from harness.core.kube import Json
 from harness.stack.workloads import (
     CHART_LABEL,
+    DRIVER_UPGRADE_LABEL,
     OPERANDS,
     OPERATOR,
     PLUGIN,
     TOOLKIT,
     Workloads,
     containers,
+    is_owned_by,
     labels,
 )
 
 _GPU_RESOURCES = ("nvidia.com/gpu", "nvidia.com/mig-")  # time-slicing adds a suffix
 _DRIVER = "nvidia-driver-daemonset"
-_DRIVER_UPGRADE = "nvidia.com/gpu-driver-upgrade-state"
 
 
 def operator_gaps(now: Workloads) -> Iterator[str]:
@@ -48,7 +49,7 @@ def operand_gaps(now: Workloads) -> Iterator[str]:
     for name, daemonset in now.daemonsets.items():
         pods = daemonset["status"].get("desiredNumberScheduled", 0)
         label = labels(daemonset).get(CHART_LABEL)
-        if chart and pods and _is_operand(daemonset) and label != chart:
+        if chart and pods and is_owned_by(daemonset, "ClusterPolicy") and label != chart:
             yield f"{name} is from chart {label}, not {chart}"
         yield from daemonset_gaps(daemonset)
 
@@ -89,7 +90,7 @@ def node_gaps(now: Workloads, name: str, node: Json) -> Iterator[str]:
     has_gpus = any(key.startswith(_GPU_RESOURCES) and n != "0" for key, n in allocatable.items())
     if now.is_enabled(PLUGIN) and not has_gpus:
         yield f"node {name} has no allocatable GPU"
-    upgrade = labels(node).get(_DRIVER_UPGRADE)
+    upgrade = labels(node).get(DRIVER_UPGRADE_LABEL)
     if now.settings("driver").get("enabled") and upgrade not in (None, "", "upgrade-done"):
         yield f"the driver upgrade on node {name} is at {upgrade}"
 
@@ -119,11 +120,6 @@ def image_of(settings: Json) -> str | None:
     if not (repository and version):
         return None if repository or version else image
     return f"{repository}/{image}{'@' if str(version).startswith('sha256:') else ':'}{version}"
-
-
-def _is_operand(daemonset: Json) -> bool:
-    owners = daemonset["metadata"].get("ownerReferences", [])
-    return any(owner["kind"] == "ClusterPolicy" for owner in owners)
 
 
 def _revision(daemonset: Json) -> tuple[str, int]:

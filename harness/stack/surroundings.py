@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from harness.core.kube import Json, Kube
 from harness.core.waits import NotYet
-from harness.stack.workloads import by_name, labels
+from harness.stack.workloads import DRIVER_UPGRADE_LABEL, by_name, is_owned_by, labels
 
 _NODES = "/api/v1/nodes"
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -19,7 +19,6 @@ _CHARTS_CRDS = (
 )
 _LABEL_PREFIXES = ("nvidia.com/", "feature.node.kubernetes.io/")
 _ANNOTATION_PREFIXES = ("nvidia.com/", "nfd.node.kubernetes.io/")
-_UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 _OWN_METADATA = ("name", "labels", "annotations", "ownerReferences")
 
 
@@ -69,7 +68,7 @@ class Surroundings(BaseModel):
         noted = _stack_annotations(node)
         if (earlier := self.node_annotations.get(name, noted)) != noted:
             patch.setdefault("metadata", {})["annotations"] = dict.fromkeys(noted) | earlier
-        is_upgrading = now.get(_UPGRADE_STATE, "upgrade-done") != "upgrade-done"
+        is_upgrading = now.get(DRIVER_UPGRADE_LABEL, "upgrade-done") != "upgrade-done"
         if is_upgrading and _is_cordoned(node) and name in self.schedulable:
             patch["spec"] = {"unschedulable": None}
         return patch
@@ -93,5 +92,4 @@ def _is_cordoned(node: Json) -> bool:
 
 
 def is_the_operators(item: Json) -> bool:
-    owners = item["metadata"].get("ownerReferences") or []
-    return any(owner["kind"] in ("ClusterPolicy", "GPUCluster") for owner in owners)
+    return is_owned_by(item, "ClusterPolicy", "GPUCluster")

@@ -10,6 +10,7 @@ from harness.core.vocabulary import OPERATOR_NAMESPACE
 NAMESPACE = OPERATOR_NAMESPACE
 OPERATOR = "gpu-operator"
 CHART_LABEL = "helm.sh/chart"
+DRIVER_UPGRADE_LABEL = "nvidia.com/gpu-driver-upgrade-state"
 POLICY = "/apis/nvidia.com/v1/clusterpolicies/cluster-policy"
 PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 _APPS = f"/apis/apps/v1/namespaces/{NAMESPACE}"
@@ -92,6 +93,16 @@ def labels(item: Json) -> dict[str, str]:
 
 def containers(workload: Json) -> list[Json]:
     return list(workload["spec"]["template"]["spec"]["containers"])
+
+
+def plain_env(holder: Json) -> dict[str, str]:
+    """Of a container, or of an operand's values. Without those that name another object."""
+    entries = holder.get("env") or []
+    return {each["name"]: each.get("value") or "" for each in entries if "valueFrom" not in each}
+
+
+def is_owned_by(item: Json, *kinds: str) -> bool:
+    return any(owner["kind"] in kinds for owner in item["metadata"].get("ownerReferences") or [])
 
 
 def container_statuses(pod: Json) -> list[Json]:

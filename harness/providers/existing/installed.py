@@ -13,6 +13,7 @@ from harness.stack.discovery import stack_parts
 from harness.stack.release import Release
 from harness.stack.surroundings import Surroundings
 from harness.stack.uninstall import OPERATOR_RELEASE, RELEASES, uninstall
+from harness.stack.workloads import is_owned_by
 
 
 def obstacle(api: Kube) -> str | None:
@@ -77,8 +78,7 @@ def _is_ours(api: Kube, release: Release, record: ClusterRecord) -> bool:
 
 
 def _is_operand(pod: Json) -> bool:
-    owners = pod["metadata"].get("ownerReferences") or []
-    return any(owner["kind"] in ("DaemonSet", "ReplicaSet") for owner in owners)
+    return is_owned_by(pod, "DaemonSet", "ReplicaSet")
 
 
 def _file(record: ClusterRecord) -> Path:
