@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from harness.cli.options import Format, OutputFormat, print_json
+from harness.core.wording import counted
 
 if TYPE_CHECKING:
     from harness.core.owners import OwnerRecord
@@ -45,8 +46,8 @@ def describe_process(dead: OwnerRecord) -> dict[str, Any]:
 def in_words(killed: dict[str, Any]) -> str:
     processes, folders = len(killed["processes"]), len(killed["folders"])
     return (
-        f"the killed run {killed['run']}, with {processes} program{'s' * (processes != 1)} "
-        f"and {folders} temporary folder{'s' * (folders != 1)}"
+        f"the killed run {killed['run']}, with {counted(processes, 'program')} "
+        f"and {counted(folders, 'temporary folder')}"
     )
 
 

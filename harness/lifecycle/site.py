@@ -13,6 +13,7 @@ from harness.core.interrupts import uninterrupted
 from harness.core.owners import dead_owners, tracked
 from harness.core.paths import cache_dir
 from harness.core.state import ClusterRecord, is_in_use
+from harness.core.wording import counted
 from harness.lifecycle import leftovers
 from harness.lifecycle.availability import provider_problems
 from harness.lifecycle.cell_run import CellRun
@@ -75,7 +76,7 @@ class Site:
             advice = "To accept that, pass --yes (--gpu-yes to pytest)."
             problems.append(Problem(source, None, f"each cluster is billed for {cost}", advice))
         if (most := self.provider.most_clusters) is not None and clusters > most:
-            message = f"has room for {most} cluster{'s' * (most != 1)} at a time, not {clusters}"
+            message = f"has room for {counted(most, 'cluster')} at a time, not {clusters}"
             advice = f"Use -n {most} or less, and --keep with no more cells than that."
             problems.append(Problem(source, None, message, advice))
         return problems

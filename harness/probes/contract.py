@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harness.core.observations import Expectation
 from harness.core.results import Pod
 from harness.core.vocabulary import REQUESTS, Ask, Symptom
+from harness.core.wording import counted
 from harness.probes.target import GPUS_REQUESTED, MIG_RESOURCES
 from harness.releases import Settings
 
@@ -86,7 +87,7 @@ def _failed_sample(pod: Pod) -> Breach | None:
 def _shortfall(pod: Pod) -> Breach | None:
     allocated = len(pod.allocated_uuids) or GPUS_REQUESTED
     if pod.gpu_devices != allocated:
-        devices = _counted(pod.gpu_devices, "GPU device")
+        devices = counted(pod.gpu_devices, "GPU device")
         return Symptom.WRONG_DEVICES, f"saw {devices} instead of {allocated}"
     if not pod.nvml_library and not pod.nvidia_smi:
         return Symptom.DEVICE_ONLY, "got its device, but neither the NVML library nor nvidia-smi"
@@ -117,14 +118,10 @@ def _wrong_listing(pod: Pod, allocated: int) -> str | None:
 
 def _leak(pod: Pod) -> Breach | None:
     found = {
-        _counted(pod.gpu_devices, "GPU device"): pod.gpu_devices,
+        counted(pod.gpu_devices, "GPU device"): pod.gpu_devices,
         "the NVML library": pod.nvml_library,
         "nvidia-smi": pod.nvidia_smi,
-        f"a listing of {_counted(pod.gpus_listed, 'GPU')}": pod.gpus_listed or pod.listed_uuids,
+        f"a listing of {counted(pod.gpus_listed, 'GPU')}": pod.gpus_listed or pod.listed_uuids,
     }
     leaked = [name for name, present in found.items() if present]
     return (Symptom.LEAK, f"must get nothing, but got {', '.join(leaked)}") if leaked else None
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

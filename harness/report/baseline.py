@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from harness.core.comparison import Comparison, PodShift, Shift, Slowdown
 from harness.core.results import FAILING, UNJUDGED, CellResult, Pod, RunResult
 from harness.core.vocabulary import Ask, Verdict
+from harness.core.wording import counted
 from harness.report.cells import phases, stops
-from harness.report.overview import counted
 from harness.report.pods import pod_name, proves_nothing, what_it_got
 
 _SLOWER_FACTOR = 1.5

@@ -5,6 +5,7 @@ from collections import Counter
 from harness.core.errors import ExitStatus
 from harness.core.results import FAILING, RunResult
 from harness.core.vocabulary import Verdict
+from harness.core.wording import counted
 
 _STAND_IN_CAVEAT = "A pass on the stand-in says nothing about NVIDIA's code."
 _HEADLINES = {ExitStatus.GOOD: "Passed", ExitStatus.FAILED: "Failed"}
@@ -38,7 +39,3 @@ def count_line(run: RunResult) -> str:
     elif counts.keys() <= {Verdict.SKIPPED}:
         parts.append("nothing was judged")
     return "; ".join(parts)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -2,7 +2,7 @@
 
 from harness.core.results import Pod
 from harness.core.vocabulary import Ask
-from harness.report.overview import counted
+from harness.core.wording import counted
 
 WHOLE_GPU = (None, "nvidia.com/gpu")
 
