@@ -10,7 +10,7 @@ from harness.core.cluster import Capability, Cluster
 from harness.core.errors import InfrastructureError
 from harness.core.interrupts import uninterrupted
 from harness.core.kube import ApiRefusal, Json
-from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS, PROBE_NAMESPACE_PREFIX
 from harness.core.waits import Deadline, NotYet
 from harness.probes.dra import Dra
 
@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 OWNER_LABEL = "gpu-harness/cluster"
 SURVIVOR = "survivor"
 PULL_SECRET = "registry"
-_PREFIX = "gpu-harness-probes-"
 _CLEAN_UP_SECONDS = 20
 
 
@@ -29,7 +28,7 @@ class Workspace:
     image: str
     cuda_image: str | None
     pull_secret: str | None = field(repr=False)
-    name: str = field(default_factory=lambda: _PREFIX + secrets.token_hex(4))
+    name: str = field(default_factory=lambda: PROBE_NAMESPACE_PREFIX + secrets.token_hex(4))
     uid: str = ""
     _may_exist: bool = False
 
@@ -108,7 +107,7 @@ class Workspace:
 
 
 def is_workspace(namespace: str) -> bool:
-    return namespace.startswith(_PREFIX)
+    return namespace.startswith(PROBE_NAMESPACE_PREFIX)
 
 
 def is_short_lived(pod_or_claim: Json) -> bool:

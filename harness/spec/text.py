@@ -76,10 +76,13 @@ def _read_bytes(path: Path) -> bytes:
     return data
 
 
+def marked_encoding(data: bytes) -> str | None:
+    return next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
+
+
 def _encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
+    if marked := marked_encoding(data):
+        return marked
     zeros = tuple(byte == 0 for byte in data[:4])
     return next(
         (name for pattern, name in _ZERO_BYTES if zeros[: len(pattern)] == pattern), "utf-8"

@@ -16,7 +16,7 @@ from harness.spec.tree import Node
 
 Values = dict[str, Any]
 
-_HELM_GET_HEADER = re.compile(r"^(USER-SUPPLIED|COMPUTED) VALUES:[ \t]*$", re.MULTILINE)
+HELM_GET_HEADER = re.compile(r"^(USER-SUPPLIED|COMPUTED) VALUES:[ \t]*$", re.MULTILINE)
 _TEXT_KEYS = ("version", "tag")
 _ENV_EXAMPLE = "Write a list of entries such as `- {name: NAME, value: text}`."
 
@@ -72,7 +72,7 @@ def _inline(stated: Node, problems: list[Problem]) -> Node:
 
 
 def _parse_file(path: Path, problems: list[Problem]) -> Node:
-    return parse(_HELM_GET_HEADER.sub("", read_text(path), count=1), str(path), problems)
+    return parse(HELM_GET_HEADER.sub("", read_text(path), count=1), str(path), problems)
 
 
 def _convert(node: Node, key: str, problems: list[Problem]) -> Any:

@@ -8,9 +8,8 @@ from harness.core.errors import InputError, Problem
 from harness.spec import Values, readers
 from harness.spec.parsing import parse
 from harness.spec.tree import Node
-from harness.spec.values import read_values
+from harness.spec.values import HELM_GET_HEADER, read_values
 
-_HEADER = re.compile(r"^(USER-SUPPLIED|COMPUTED) VALUES:[ \t]*$", re.MULTILINE)
 _NEXT_DOCUMENT = re.compile(r"^(?=---[ \t]*(?:#.*)?$)", re.MULTILINE)
 _KINDS = ("ClusterPolicy", "HelmChart", "HelmChartConfig")
 _MAX_DOCUMENTS = 200
@@ -28,8 +27,8 @@ class Stated:
 
 def read_stated(text: str, source: str) -> Stated:
     problems: list[Problem] = []
-    header = _HEADER.search(text)
-    roots = list(_documents(_HEADER.sub("", text, count=1), source, problems))
+    header = HELM_GET_HEADER.search(text)
+    roots = list(_documents(HELM_GET_HEADER.sub("", text, count=1), source, problems))
     manifests = [each for root in roots for each in _manifests(root)]
     with readers.collect(problems):
         if manifests:

@@ -7,11 +7,11 @@ from typing import Any
 
 from harness.core.kube import Json
 from harness.core.secrets import redact_values
+from harness.core.vocabulary import PROBE_NAMESPACE_PREFIX
 from harness.diagnosis.live.period import Period
 
 OURS = re.compile(r"nvidia|gpu|nvdp|dcgm|node-feature-discovery")
 # Some probes are meant to be refused, so only the contract can say which errors are faults.
-_PROBES = "gpu-harness-probes-"
 _COUNTS = (
     "desiredNumberScheduled",
     "currentNumberScheduled",
@@ -22,7 +22,7 @@ _COUNTS = (
 
 
 def is_ours(pod: Json) -> bool:
-    if pod["metadata"]["namespace"].startswith(_PROBES):
+    if pod["metadata"]["namespace"].startswith(PROBE_NAMESPACE_PREFIX):
         return False
     # A static pod's name ends with its node's, which often has `gpu` in it.
     named = OURS.search(pod["metadata"]["name"].removesuffix(pod["spec"].get("nodeName", "")))

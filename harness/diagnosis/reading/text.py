@@ -1,27 +1,20 @@
 """Bytes to numbered text, a block at a time."""
 
-import codecs
 import io
 from collections.abc import Iterator
 from typing import IO
 
 from harness.diagnosis.evidence import Evidence
+from harness.spec.text import marked_encoding
 
 _CHARACTERS_AT_ONCE = 64 * 1024
 _CONTROLS = bytes(range(1, 8)) + bytes(range(14, 27)) + bytes(range(28, 32))
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # first, because it starts with UTF-16's
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def encoding_of(head: bytes) -> str | None:
     """None for a binary file. A run of zero bytes, as a crash leaves in a log, is still text."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
+    if marked := marked_encoding(head):
+        return marked
     even, odd = head[0::2].count(0), head[1::2].count(0)
     if max(even, odd) > len(head) / 4 and min(even, odd) <= len(head) / 50:
         return "utf-16-le" if odd > even else "utf-16-be"
