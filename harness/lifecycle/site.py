@@ -10,21 +10,19 @@ from harness import stack
 from harness.core.cluster import Cluster
 from harness.core.errors import InfrastructureError, InputError, Problem, SiteUnusable
 from harness.core.interrupts import uninterrupted
-from harness.core.owners import dead_owners, tracked
+from harness.core.owners import tracked
 from harness.core.paths import cache_dir
-from harness.core.state import ClusterRecord, is_in_use
+from harness.core.state import ClusterRecord
 from harness.core.wording import counted
-from harness.lifecycle import leftovers
 from harness.lifecycle.availability import provider_problems
 from harness.lifecycle.cell_run import CellRun
 from harness.lifecycle.leftovers import delete_cluster
 from harness.lifecycle.reuse import SharedCluster
+from harness.lifecycle.run_clusters import RunClusters
 from harness.providers import PROVIDERS
 from harness.spec import CANDIDATE, Axes, ClusterSpec
 
 __all__ = ["Site", "SiteUnusable", "delete_cluster", "new_run_id"]
-
-_FINISH = "\n  To finish, run: gpu-harness gc"
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +47,7 @@ class Site:
         self.spec = spec
         self.provider = PROVIDERS[spec.provider](spec)
         self._run_id = run_id
-        self._prefix = f"gpu-harness-{run_id}-"
+        self._clusters = RunClusters(run_id)
         self._keep = keep
         self._confirmed = confirmed
         self._fresh = fresh
@@ -115,7 +113,7 @@ class Site:
         self._make_room()
         self.open()
         record = ClusterRecord(
-            name=f"{self._prefix}{secrets.token_hex(2)}",
+            name=self._clusters.new_name(),
             provider=self.spec.provider,
             cluster_file=self.spec.path,
             run=self._run_id,
@@ -168,22 +166,7 @@ class Site:
 
     def delete_leftovers(self) -> list[str]:
         """Delete what a dead worker or a failed teardown left of this run. Returns the failures."""
-        failures = []
-        for entry in self._ours():
-            if entry.status is not leftovers.Status.KEPT:
-                try:  # A worker that is still deleting its own gets the time to finish.
-                    leftovers.delete_if_idle(entry.name, self.spec.timeouts.teardown)
-                    if is_in_use(entry.name):
-                        failures.append(f"a worker still holds {entry.name}.{_FINISH}")
-                except InfrastructureError as error:
-                    failures.append(str(error))
-        for dead in dead_owners():
-            if dead.run == self._run_id:
-                try:
-                    dead.sweep()
-                except (InfrastructureError, OSError) as error:
-                    failures.append(f"{error}{_FINISH}")
-        return failures
+        return self._clusters.delete_all_but_kept(self.spec.timeouts.teardown)
 
     def close(self) -> None:
         with uninterrupted():
@@ -194,17 +177,8 @@ class Site:
         """What a dead worker or a failed teardown left still costs memory, hosts or money."""
         if self._failure:
             raise self._failure
-        errors = []
-        for entry in self._ours():
-            if entry.status is leftovers.Status.ABANDONED:
-                try:
-                    leftovers.delete_if_idle(entry.name)
-                except InfrastructureError as error:
-                    errors.append(str(error))
+        errors = self._clusters.delete_abandoned()
         most = self.provider.most_clusters
-        if errors and most is not None and len(self._ours()) >= most:
+        if errors and most is not None and len(self._clusters.entries()) >= most:
             self._failure = SiteUnusable("\n".join(["no room for another cluster:", *errors]))
             raise self._failure
-
-    def _ours(self) -> list[leftovers.Entry]:
-        return [entry for entry in leftovers.clusters() if entry.name.startswith(self._prefix)]
