@@ -6,7 +6,6 @@ from typing import Any
 
 import yaml  # type: ignore[import-untyped]
 
-from harness.releases.settings import lookup
 from harness.spec import Values
 
 Key = tuple[str, ...]
@@ -57,7 +56,8 @@ def is_site_specific(key: Key, value: Any) -> bool:
 
 def split_site(values: Mapping[str, Any]) -> tuple[Values, Values]:
     """What belongs to one site, and what any cluster can run."""
-    config = lookup(values, ("devicePlugin", "config"))
+    plugin = values.get("devicePlugin")
+    config = plugin.get("config") if isinstance(plugin, Mapping) else None
     own_map = isinstance(config, Mapping) and config.get("name") and not config.get("create")
 
     def is_the_sites(key: Key, value: Any) -> bool:

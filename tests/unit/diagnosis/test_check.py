@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from harness import releases, spec
 from harness.core.errors import InputError
 from harness.diagnosis.check import forecast, read_stated
+from harness.diagnosis.helm_values import split_site
 from harness.releases.hazards import assess
 
 HARDENED = """\
@@ -180,3 +181,8 @@ def test_the_rehearsal_needs_nothing_that_its_cluster_lacks(check):
     rehearsal = spec.load_scenario(Path(shlex.split(found["rehearse"])[2]))
     assert "nvidia-cdi" in str(found["known_issues"])
     assert "nvidia-cdi" not in rehearsal.runtime_classes
+
+
+@pytest.mark.parametrize("section", [None, True, "on", ["on"]])
+def test_a_plugin_section_of_the_wrong_shape_names_no_config_map(section):
+    assert split_site({"devicePlugin": section}) == ({}, {"devicePlugin": section})
