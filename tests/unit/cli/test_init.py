@@ -113,7 +113,7 @@ def test_a_manifests_version_starts_the_path(cli):
 
 
 def test_values_that_the_stand_in_lacks_are_never_dropped(cli):
-    values = "devicePlugin: {config: {name: time-slicing}}\n"
+    values = "devicePlugin: {config: {name: time-slicing, create: true}}\n"
     refused = cli("init", "--values=-", "--cluster=embedded", stdin=values.encode())
     assert (refused.returncode, [*Path().iterdir()]) == (2, [])
     assert "devicePlugin.config.name" in refused.stderr
