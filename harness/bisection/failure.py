@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from harness.core.results import CellResult
+from harness.core.secrets import redact
 
 # Times, versions, counts and the random ends of pods' names differ from one trial to the next.
 _INCIDENTAL = re.compile(r"[\w.]*\d[\w.]*|(?<=-)[bcdfghjklmnpqrstvwxz]{5,10}\b")
@@ -24,7 +25,7 @@ class Failure(BaseModel):
             for each in cell.violations
         }
         if not symptoms:  # No pod was judged, so only the cause or the words tell failures apart.
-            words = _INCIDENTAL.sub("#", (cell.reason or "").partition("\n")[0])
+            words = _INCIDENTAL.sub("#", redact(cell.reason or "").partition("\n")[0])
             where = _EARLIER if len(path) > 1 and not cell.hops else ""
             symptoms = {f"the stack did not come up{where}: {cell.cause or words}"}
         return cls(symptoms=sorted(symptoms), cause=cell.cause)

@@ -18,6 +18,7 @@ from harness.core.errors import InputError, Problem
 from harness.core.files import write_atomically
 from harness.core.interrupts import uninterrupted
 from harness.core.vocabulary import Verdict
+from harness.spec import Timeouts
 
 STATE_FILE = "bisect.json"
 VALUES_FILE = "minimal-values.yaml"
@@ -33,6 +34,10 @@ class Trial(BaseModel):
     reason: str | None = None
     results: str | None = None
     """Its run's folder, relative to this file."""
+    unconfirmed: Failure | None = None
+    """Seen once, with neither a cause nor a pod to show for it. It stands as an error so far."""
+    timeouts: Timeouts | None = None
+    """Those in force, if running out of one could be why it did not pass."""
 
     @property
     def fails(self) -> bool | None:

@@ -9,7 +9,7 @@ from harness.bisection import leaves
 from harness.diagnosis.helm_values import Key
 from harness.spec import Axes, ClusterSpec, Scenario, Values
 
-CARRIED_FIELDS = ("runtime_classes", "resources", "relies_on", "faults")
+CARRIED_FIELDS = ("runtime_classes", "resources", "relies_on")
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,10 @@ class Trials:
     ) -> None:
         self._subject, self._state, self._folder, self._runner = subject, state, folder, runner
         self._most = most
+        current = (None, subject.cluster.timeouts)
+        state.trials = {
+            name: each for name, each in state.trials.items() if each.timeouts in current
+        }
         self._attempts: Counter[str] = Counter()
         self._runs_without_a_cluster = 0
         self.answers: dict[Question, Trial] = {}
@@ -98,8 +102,9 @@ class Trials:
             if any(question.version == CANDIDATE for question in batch):
                 arguments.append(f"--candidate={self._subject.cluster.candidate}")
             by_name = {question.name: question for question in batch}
+            earlier = dict(self._state.trials)
             result = self._runner.run(
-                arguments, len(batch), out, lambda so_far: self._take(so_far, by_name, out)
+                arguments, len(batch), out, lambda so_far: self._take(so_far, by_name, earlier, out)
             )
         reasons = {cell.id.partition("/")[0]: cell.reason for cell in result.cells}
         for name, question in by_name.items():
@@ -114,18 +119,33 @@ class Trials:
         if result.errors:  # such as a cluster that could not be deleted: make no more of them
             raise InfrastructureError("; ".join(result.errors))
 
-    def _take(self, result: RunResult, questions: Mapping[str, Question], out: Path) -> None:
+    def _take(
+        self,
+        result: RunResult,
+        questions: Mapping[str, Question],
+        earlier: Mapping[str, Trial],
+        out: Path,
+    ) -> None:
         for cell in result.cells:
             question = questions.get(cell.id.partition("/")[0])
             if question and cell.verdict is not Verdict.NOT_RUN:
-                trial = self._judged(question, cell)
+                trial = self._judged(question, cell, earlier.get(question.name))
                 trial.results = self._relative(out)
                 self._record(question, trial)
 
-    def _judged(self, question: Question, cell: CellResult) -> Trial:
+    def _judged(self, question: Question, cell: CellResult, earlier: Trial | None) -> Trial:
         trial = self._trial(question, cell.verdict, cell.reason)
-        if cell.verdict is Verdict.FAILED:
-            trial.failure = Failure.of(cell, trial.path)
+        failure = Failure.of(cell, trial.path) if cell.verdict is Verdict.FAILED else None
+        first = earlier.unconfirmed if earlier else None
+        if first and trial.fails is not None and not (failure and failure.is_same(first)):
+            trial.verdict, trial.reason = Verdict.FLAKY, f"a repeat did not confirm that {first}"
+        elif failure and not (first or cell.violations or cell.cause):  # maybe just a slow machine
+            trial.verdict, trial.unconfirmed = Verdict.ERROR, failure
+            trial.reason = f"it failed once, for no known cause: {trial.reason}"
+        else:
+            trial.failure = failure
+        if trial.verdict is not Verdict.PASSED and (first or not cell.violations):
+            trial.timeouts = self._subject.cluster.timeouts
         return trial
 
     def _trial(self, question: Question, verdict: Verdict, reason: str | None) -> Trial:

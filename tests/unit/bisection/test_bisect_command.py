@@ -184,3 +184,24 @@ def test_the_real_run_takes_its_arguments_and_no_engine_gives_no_verdict(
     [trial] = found["trials"]
     assert (done.returncode, trial["verdict"]) == (3, "not-run")
     assert "Docker engine" in found["stopped_by"]
+
+
+def test_an_unexplained_failure_that_does_not_repeat_is_no_verdict(world):
+    world.decides(f"'failed' if release == (25, 3, 4) and attempt == 1 else {FROM_25_10}")
+    found = world.bisect("--no-shrink", status=3)
+    assert found["suspects"] == ["25.3.4", "25.10.0"]
+    assert "(flaky): a repeat did not confirm" in found["notes"][0]
+
+
+def test_an_unexplained_failure_counts_once_repeated_and_until_the_timeouts_change(world):
+    site = "provider: kind\ngpu: emulated\nstack: stand-in\ntimeouts: {install: %d}\n"
+    flags = ("--no-shrink", "--cluster", "site.yaml")
+    Path("site.yaml").write_text(site % 60)
+    world.decides("'failed' if release >= (25, 10) else 'passed'")
+    for _ in range(2):
+        assert world.bisect(*flags, status=1)["first_bad"] == "25.10.0"
+    assert world.releases_tried == ["25.3.2", "25.10.0", "25.10.0", "25.3.4"]
+    Path("site.yaml").write_text(site % 900)
+    world.decides("'passed'")
+    assert world.bisect(*flags, status=0)["outcome"] == "bad-passes"
+    assert world.releases_tried[4:] == ["25.10.0"]

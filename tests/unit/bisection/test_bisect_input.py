@@ -36,6 +36,7 @@ def test_bad_flags(world, flags, words):
         ("[1, 2]", "must be a mapping"),
         ("matrix: {operator: 25.10.0, cdi: [on, off]}", "the cells differ in cdi"),
         ("matrix: {operator: 25.10.0}\nvalues_at: {25.10.0: {}}", "cannot carry values_at"),
+        ("matrix: {operator: 25.10.0}\nfaults: [any]", "cannot carry faults"),
     ],
 )
 def test_bad_files(world, text, words):
