@@ -54,7 +54,10 @@ def run(
     ] = False,
     replace: Annotated[
         bool,
-        typer.Option("--replace", help="Replace a fixed or paid cluster that cannot be reset."),
+        typer.Option(
+            "--replace",
+            help="Rebuild a fixed or paid cluster when a reset fails or a result surprises.",
+        ),
     ] = False,
     keep: Annotated[bool, typer.Option("--keep", help="Leave each cell's cluster up.")] = False,
     candidate: Candidate = None,

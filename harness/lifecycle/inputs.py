@@ -16,6 +16,8 @@ from harness.spec import ClusterSpec
 # These say which cells there are, and each cell has its own axes and values.
 _NOT_OF_A_CELL = {"path", "name", "description", "matrix", "exclude", "include", "strategy"}
 _NOT_OF_A_CELL |= {"values", "values_at"}
+# Shards may have hosts, GPUs, mirrors and credentials of their own.
+_OF_A_MACHINE = {"path", "name", "rke2", "kops", "existing", "mirror", "image_archives", "timeouts"}
 
 
 class Inputs:
@@ -35,6 +37,24 @@ class Inputs:
         if any(_chart_digest(source) != self._charts[source] for source in set(sources)):
             return None
         return digest([self._shared, settings_of(planned), [self._charts[s] for s in sources]])
+
+
+def run_digest(spec: ClusterSpec, cells: Iterable[PlannedCell]) -> str:
+    """The same in each shard of one run, whichever machine it is on."""
+    cluster = spec.model_dump(exclude=_OF_A_MACHINE | {"chart", "candidate"})
+    del cluster["dra"]["chart"], cluster["host"]["use_gpus"]
+    for section in filter(None, (spec.rke2, spec.kops)):
+        cluster["versions"] = {key: value for key, value in section if "version" in key}
+    chart = cache(_chart_digest)
+    by_id = {
+        each.cell.id: [
+            settings_of(each),
+            bool(each.skip_reason),  # its words can hold a file's name
+            [*map(chart, chart_sources(spec, each))],
+        ]
+        for each in cells
+    }
+    return digest([code_digest(), cluster, by_id])
 
 
 def chart_sources(spec: ClusterSpec, planned: PlannedCell) -> list[str]:

@@ -140,6 +140,9 @@ class HarnessSession:
             with contextlib.suppress(InputError):  # a file has gone since the run began
                 cell.rerun = rerun_command(cell.id, *files)
             self.recorder.record(cell)
+            if vars(report)["gpu_site_unusable"] and (node := getattr(report, "node", None)):
+                node.shutdown()  # or it would use up, unrun, the cells that others can run
+                self.recorder.record_error(f"the worker {node.gateway.id} stopped: {cell.reason}")
         elif report.failed and report.when != "teardown":  # as when a worker dies
             self.recorder.record_error(report.longreprtext.strip().splitlines()[-1])
 

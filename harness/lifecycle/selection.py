@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from harness.core.errors import InputError, Problem
 from harness.core.results import Shard
-from harness.lifecycle.inputs import digest, settings_of
+from harness.lifecycle.inputs import run_digest
 from harness.lifecycle.planning import Plan, PlannedCell
 from harness.lifecycle.shards import hops, read_shard, shard_of
 from harness.lifecycle.sharing import chains
@@ -32,7 +32,7 @@ def select(
     if shard is None:
         return Selection(matched, None, matched)
     index, count = read_shard(shard)
-    whole = digest({each.cell.id: settings_of(each) for each in matched})
+    whole = run_digest(plan.cluster, matched)
     ours = shard_of(matched, index, count)
     return Selection(ours, Shard(index=index, count=count, plan=whole), matched)
 

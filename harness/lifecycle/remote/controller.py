@@ -1,7 +1,6 @@
 """The controller's side of workers on other machines, as a pytest plugin."""
 
 import contextlib
-import json
 import logging
 import os
 import re
@@ -93,12 +92,6 @@ class RemoteWorkers:
         return _CALL.format("serve") if self._starting in self._workers else None
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if not (worker := self._workers.get(report.node.gateway.id)):
-            return
-        if getattr(report, "gpu_site_unusable", False):  # it would use up every cell, unrun
-            report.node.shutdown()
-            reason = json.loads(report.gpu_result)["reason"]
-            self._session.recorder.record_error(f"{worker.host}: {reason}")
         if files := getattr(report, "gpu_files", None):
             cell, parcel = files
             try:

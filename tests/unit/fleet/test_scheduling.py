@@ -104,3 +104,35 @@ def test_the_replacement_of_a_dead_worker_runs_the_rest_of_its_chain(pytester):
     """)
     result = pytester.runpytest_subprocess("--gpu-scenario=s.yaml", "-n2", timeout=300)
     result.assert_outcomes(passed=3, failed=1)
+
+
+def test_a_worker_with_no_usable_cluster_leaves_the_queue_to_the_others(pytester, monkeypatch):
+    monkeypatch.setenv("GPU_HARNESS_STATE_DIR", str(pytester.path / "state"))
+    versions = "[25.3.2, 25.3.4, 25.10.0]"
+    pytester.makefile(".yaml", s=f"matrix: {{operator: {versions}, cdi: [on, off, default]}}")
+    pytester.makeconftest("""
+        from pathlib import Path
+        from harness.lifecycle.site import Site
+
+        Site.open = lambda *arguments: None
+
+        def pytest_testnodedown():
+            Path("one has ended").touch()
+    """)
+    pytester.makepyfile("""
+        import time
+        from pathlib import Path
+        from harness.core.errors import SiteUnusable
+        from harness.core.vocabulary import Verdict
+
+        def test_mine(gpu_cell, worker_id):
+            if worker_id == "gw0":
+                raise SiteUnusable("it cannot be reset")
+            while not Path("one has ended").exists():
+                time.sleep(0.05)
+            gpu_cell.result.verdict = Verdict.PASSED
+    """)
+    pytester.runpytest_subprocess("--gpu-scenario=s.yaml", "--gpu-out=out", "-n2", timeout=300)
+    run = json.loads((pytester.path / "out/results.json").read_text())
+    assert sorted(cell["verdict"] for cell in run["cells"]) == ["not-run"] * 2 + ["passed"] * 7
+    assert run["errors"] == ["the worker gw0 stopped: it cannot be reset"]

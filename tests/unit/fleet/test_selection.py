@@ -1,9 +1,11 @@
 """Shards, and the order in which cells start."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from harness.embedded import standin
 from harness.lifecycle.planning import make_plan
 from harness.lifecycle.selection import running_order, select
 from harness.lifecycle.shards import hops
@@ -43,6 +45,28 @@ def test_shards_of_other_cells_or_values_have_another_digest(tmp_path):
     first = digest("a", "{}")
     assert first == digest("b", "{}")
     assert first not in (digest("c", "{cdi: {enabled: true}}"), digest("d", "{}", "25.3"))
+
+
+def test_shards_may_differ_in_their_machines_but_not_in_what_they_test(tmp_path, monkeypatch):
+    chart = standin.write_chart("25.10.0", tmp_path)
+    (scenario := tmp_path / "s.yaml").write_text("matrix: {operator: candidate}")
+
+    def digest(more=""):
+        cluster = tmp_path / f"{len(more)}.yaml"
+        cluster.write_text(f"{{provider: kind, gpu: emulated, stack: stand-in, {more}}}")
+        return select(make_plan([str(scenario)], str(cluster), str(chart)), shard="1/2").shard.plan
+
+    seen = [digest()]
+    assert digest("timeouts: {probe: 9}") == seen[0]
+    seen.append(digest("values: {cdi: {enabled: false}}"))
+    (chart / "templates/new.yaml").touch()
+    seen.append(digest())
+    monkeypatch.setattr("harness.lifecycle.inputs.code_digest", lambda: "sha256:other")
+    seen.append(digest())
+    plan = make_plan([str(scenario)], str(tmp_path / "0.yaml"), str(chart))
+    plan.cells[0] = replace(plan.cells[0], skip_reason="it cannot work here")
+    seen.append(select(plan, shard="1/2").shard.plan)
+    assert len(set(seen)) == len(seen)
 
 
 def test_the_longest_chains_start_first_and_an_install_precedes_its_upgrade():
