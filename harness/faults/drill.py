@@ -50,7 +50,7 @@ def _drill(fault: Fault, scenario: Scenario, result: CellResult) -> Iterator[str
     fault.fix()
     bench.pods.delete()
     bench.settle()
-    _probe(bench, scenario, result)
+    _probe(fault, scenario, result)
     yield f"the probes pass after the fix: {fault.remedy}"
 
 
@@ -62,8 +62,10 @@ def _await_symptom(fault: Fault) -> str:
         raise StackError(str(late)) from None
 
 
-def _probe(bench: Bench, scenario: Scenario, result: CellResult) -> None:
-    version, classes = bench.state.chart_version, bench.runtime_classes
+def _probe(fault: Fault, scenario: Scenario, result: CellResult) -> None:
+    bench = fault.bench
+    version = bench.state.chart_version
+    classes = list(dict.fromkeys([*bench.runtime_classes, *fault.mends_classes]))
     pods = bench.prober.run_all(classes, resources=scenario.resources)
     found = judge(
         Axes(operator=(version,)),

@@ -17,6 +17,8 @@ class Fault(ABC):
     """What `fix` does, in words."""
     caveats: ClassVar[tuple[str, ...]] = ()
     """What stands in for what, and what upstream left open. They go into the result's notes."""
+    mends_classes: ClassVar[tuple[str, ...]] = ()
+    """Runtime classes that are judged after the fix, beside the cell's own."""
     needs_stand_in: ClassVar[bool] = True
     """It alters a node, or relies on the stand-in's parts."""
 

@@ -1,5 +1,6 @@
 """Faults in Helm values and in the cluster's own objects. They leave the nodes' files alone."""
 
+from harness.core.vocabulary import DEFAULT_RUNTIME_CLASS
 from harness.core.waits import NotYet
 from harness.faults.fault import Fault
 from harness.faults.symptoms import first_match, shown_by_pod, warnings
@@ -15,6 +16,7 @@ class HardenedValuesCarried(Fault):
     name = "hardened-values-carried"
     cause = "accept-volume-mounts-conflict"
     remedy = "removing DEVICE_LIST_STRATEGY from devicePlugin.env"
+    mends_classes = (DEFAULT_RUNTIME_CLASS, "nvidia-cdi")
     needs_stand_in = False
 
     @staticmethod

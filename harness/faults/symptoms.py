@@ -22,7 +22,8 @@ def first_match(source: str, texts: Iterable[str], pattern: str) -> str:
         if found := re.search(pattern, text):
             return f"{source}: {' '.join(found[0].split())}"
         last = repr(text[-_SHOWN_CHARACTERS:])
-    raise NotYet(f"{source} shows {last}, not {pattern!r}")
+    # Without the pattern: a failed cell's reason is diagnosed, and it would count as seen.
+    raise NotYet(f"{source} shows {last}")
 
 
 def warnings(api: Kube, uid: str) -> list[str]:

@@ -177,7 +177,6 @@ causes:
         until: successfully pulled image \S*/driver
         unless: $recovered
         confidence: high
-        terminal: true
       - when:
           - '(back-off pulling|failed to pull) image \S*nvidia/driver:'
           - nvidia-driver-daemonset\S* \d/\d (imagepullbackoff|errimagepull)
