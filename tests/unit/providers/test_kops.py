@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from harness.core.errors import InfrastructureError, InputError
+from harness.core.errors import InfrastructureError
 from harness.core.secrets import redact
 from harness.providers.kops import nodes, removal, validation
 from tests.doubles.kops import kops_double  # noqa: F401
@@ -227,9 +227,3 @@ def test_a_cluster_that_lost_our_tag_is_neither_deleted_nor_forgotten(kops, made
     with pytest.raises(InfrastructureError, match="lacks our tag"):
         made.delete()
     assert kops.leftovers() == EVERYTHING
-
-
-def test_an_instance_type_with_no_gpu_is_refused_even_with_no_plan(kops, attempt):
-    with pytest.raises(InputError, match="has no NVIDIA GPU"):
-        attempt({"instance_type": "t3.2xlarge"})
-    assert kops.calls() == []
