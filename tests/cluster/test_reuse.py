@@ -16,7 +16,7 @@ CONFIG = "/etc/containerd/config.toml"
 SPOIL_RUNC = r"""cat >/usr/local/sbin/runc <<'END'
 #!/bin/sh
 for word; do
-  if grep -qs gpu-harness-probes "$word/config.json"; then
+  if grep -qs -- gpu-harness-probes "$word/config.json"; then
     sed -i 's#\("destination": *"/usr/bin/\)nvidia-smi#\1other#' "$word/config.json"
   fi
 done
