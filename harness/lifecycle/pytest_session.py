@@ -1,9 +1,8 @@
-"""Ties a pytest session to its clusters and result files. Loaded only when it is needed."""
+"""Ties a pytest session to its cells and clusters. Loaded only when it is needed."""
 
 import contextlib
-import json
 import logging
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,18 +10,17 @@ import pytest
 
 from harness.core.errors import ExitStatus, InfrastructureError, InputError
 from harness.core.interrupts import interruptible, uninterrupted
-from harness.core.results import CellResult
 from harness.lifecycle.cell_reports import attach_result
 from harness.lifecycle.cell_run import CellRun
 from harness.lifecycle.pickling import pickled, unpickled_plan
 from harness.lifecycle.planning import DEFAULT_CLUSTER, Plan, make_plan, read_cluster
 from harness.lifecycle.progress import show_progress
 from harness.lifecycle.recorder import Recorder
-from harness.lifecycle.rerun import rerun_command
+from harness.lifecycle.recording import Recording
 from harness.lifecycle.resume import Resumed
-from harness.lifecycle.scheduling import ChainScheduling, cell_id_in, chain_finder
+from harness.lifecycle.scheduling import ChainScheduling, chain_finder
 from harness.lifecycle.selection import Chain, Selection, running_order, select
-from harness.lifecycle.site import Site, SiteUnusable, new_run_id
+from harness.lifecycle.site import Site, new_run_id
 from harness.lifecycle.time_limit import TimeLimit
 
 CELL_RUN = pytest.StashKey[CellRun]()
@@ -40,7 +38,6 @@ class HarnessSession:
         self._candidate: str | None = config.getoption("gpu_candidate")
         self._resumed = config.stash.get(RESUMED, Resumed())
         self._kept = set(self._worker.get("gpu_kept", self._resumed.kept))
-        self._local_workers = 1
         self.time_limit = TimeLimit(
             config.getoption("gpu_max_time"), self._worker.get("gpu_seconds_spent", 0)
         )
@@ -49,11 +46,12 @@ class HarnessSession:
         if config.getoption("gpu_progress"):
             self._cleanup.enter_context(show_progress(self._worker.get("workerid")))
         config.add_cleanup(self._cleanup.close)
-        self._started = False
         # Results travel on reports, and only the controller writes them.
         self.recorder: Recorder | None = None
         if (out := config.getoption("gpu_out")) and not self._worker:
             self.recorder = Recorder(self.plan, out, self._selection.shard, self._resumed)
+            recording = Recording(config, self.recorder, self._selection, self.site)
+            config.pluginmanager.register(recording)
 
     def check_input(self) -> None:
         """The default scenario is left out: tests that use no cell need not be able to run it."""
@@ -93,9 +91,9 @@ class HarnessSession:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
-        self._local_workers = sum(bool(spec.popen) for spec in specs)
+        local_workers = sum(bool(spec.popen) for spec in specs)
         # Each worker counts only its own clusters.
-        if self._local_workers and (problems := self.site.refusals(self._local_workers)):
+        if local_workers and (problems := self.site.refusals(local_workers)):
             raise pytest.UsageError(str(InputError(problems)))
 
     @pytest.hookimpl(optionalhook=True)
@@ -114,13 +112,6 @@ class HarnessSession:
         xdist: Any = config.pluginmanager.get_plugin("dsession")
         return ChainScheduling(len(xdist.nodemanager.specs), chain_finder(self.chains))
 
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._start(item.nodeid for item in session.items)
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
-        self._start(ids)
-
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
@@ -128,27 +119,6 @@ class HarnessSession:
         report = yield
         attach_result(report, call, item.stash.get(CELL_RUN, None), self.site)
         return report
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not self.recorder:
-            return
-        if result := getattr(report, "gpu_result", None):
-            # Some versions are known only once a cluster exists.
-            self.recorder.run.environment |= vars(report)["gpu_environment"]
-            cell = CellResult.model_validate(json.loads(result))
-            files = map(self._config.getoption, ("gpu_scenario", "gpu_cluster", "gpu_candidate"))
-            with contextlib.suppress(InputError):  # a file has gone since the run began
-                cell.rerun = rerun_command(cell.id, *files)
-            self.recorder.record(cell)
-            if vars(report)["gpu_site_unusable"] and (node := getattr(report, "node", None)):
-                node.shutdown()  # or it would use up, unrun, the cells that others can run
-                self.recorder.record_error(f"the worker {node.gateway.id} stopped: {cell.reason}")
-        elif report.failed and report.when != "teardown":  # as when a worker dies
-            self.recorder.record_error(report.longreprtext.strip().splitlines()[-1])
-
-    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        if self.recorder and not excinfo.errisinstance(pytest.exit.Exception):
-            self.recorder.run.interrupted = True
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
@@ -158,24 +128,6 @@ class HarnessSession:
                 yield  # tears down the fixtures of an interrupted test
             finally:
                 self._finish(session)
-
-    def _start(self, node_ids: Iterable[str]) -> None:
-        if not self.recorder or self._started or self._config.getoption("collectonly"):
-            return
-        self._started = True
-        if all(each.skip_reason for each in self._selection.matched):
-            if not self._selection.matched:
-                self.recorder.record_error("no cell's id matches -k; `gpu-harness plan` lists them")
-            elif self._selection.shard:  # one shard may have nothing to judge, but not all
-                self.recorder.record_error("every cell of every shard is skipped")
-        self.recorder.expect(map(cell_id_in, node_ids))
-        if clusters := min(self.recorder.cells_to_run, self._local_workers):
-            try:
-                self.site.open(clusters)  # builds once what all of this machine's workers need
-            except (SiteUnusable, InputError) as error:
-                self.recorder.record_error(str(error))
-                pytest.exit(str(error), error.exit_status)
-            self.recorder.run.environment |= self.site.provider.environment
 
     def _finish(self, session: pytest.Session) -> None:
         try:
