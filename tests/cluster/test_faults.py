@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from harness.core.kube import ApiUnavailable
 from harness.core.results import Hop
+from harness.core.vocabulary import DRA_NAMESPACE
 from harness.core.waits import Deadline, NotYet, wait_for
 from harness.diagnosis.cluster import collect, diagnose_cluster
 from harness.embedded import standin
@@ -46,7 +47,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: gpu-operator-hook
-  namespace: closed
+  namespace: nvidia-dra-driver-gpu
   annotations: {helm.sh/hook: "pre-install,pre-upgrade"}
 spec:
   template: {spec: {restartPolicy: Never, containers: [{name: hook, image: never.invalid}]}}
@@ -244,7 +245,8 @@ def test_a_helm_hook_that_can_never_run_ends_the_cell_with_its_cause(
     plan, cluster, prober, start, tmp_path
 ):
     """Last, because it leaves a failed Helm release."""
-    closed = {"name": "closed", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    # One of the stack's namespaces, but not the operator's, which each install opens again.
+    closed = {"name": DRA_NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
     cluster.api.create("/api/v1/namespaces", {"metadata": closed})
     chart = standin.write_chart(VERSION, tmp_path)
     (chart / "templates/hook.yaml").write_text(REFUSED_HOOK)
