@@ -10,7 +10,7 @@ from typing import NamedTuple
 from harness.core.errors import HarnessError
 from harness.providers import Provider
 
-WORKERS_PER_CORE = 1.5  # a cell waits for a third of its time
+WORKERS_PER_CORE = 2  # a cell waits for about half of its time
 BYTES_PER_CLUSTER = 1.5e9
 BYTES_PER_FURTHER_NODE = 1e9
 
