@@ -46,7 +46,7 @@ def remove_pods(api: Kube, cluster_name: str, *, spare_the_runtime: bool = False
     for namespace in [*stacks, *filter(is_workspace, by_name(probes))]:
         path = f"/api/v1/namespaces/{namespace}/pods"
         for name, pod in by_name(list(filter(is_doomed, api.metadata(path)))).items():
-            # NVIDIA's validator ignores SIGTERM, and would sit out its 30 s.
+            # Nothing in them is worth waiting for, though NVIDIA's validator still takes 30 s.
             if pod["metadata"].get("deletionGracePeriodSeconds", math.inf) > _GRACE_SECONDS:
                 hurry = f"?gracePeriodSeconds={_GRACE_SECONDS}"
                 api.delete(f"{path}/{name}{'' if name.startswith(_THE_RUNTIME) else hurry}")
