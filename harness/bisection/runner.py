@@ -14,6 +14,7 @@ from harness.core.interrupts import uninterrupted
 from harness.core.results import RunResult
 from harness.core.scratch import scratch_folder
 from harness.core.waits import Deadline
+from harness.report.files import RESULTS
 from harness.spec import ClusterSpec
 
 # -P: a folder named `harness` in the working directory is not this package.
@@ -46,14 +47,14 @@ class Runner:
                 while not _ends_within(child, 1):
                     if not deadline.remaining:
                         raise InfrastructureError(f"run did not end in {deadline.seconds:.0f} s")
-                    if so_far := _read(out / "results.json"):
+                    if so_far := _read(out / RESULTS):
                         seen(so_far)
             finally:
                 with uninterrupted():
                     if child:
                         _stop(child, timeouts.provision + cells * timeouts.teardown)
                     result = _read(scratch / "stdout")
-                    if last := result or _read(out / "results.json"):
+                    if last := result or _read(out / RESULTS):
                         seen(last)
         if child.returncode == ExitStatus.INTERRUPTED:
             raise KeyboardInterrupt

@@ -6,6 +6,7 @@ from harness.cli.consent import confirmed
 from harness.cli.pytest_front import run_cells
 from harness.cli.run_request import Checked, RunRequest
 from harness.core.results import RunResult
+from harness.core.wording import counted
 from harness.lifecycle.progress import show_progress
 from harness.lifecycle.remote.hosts import greet
 from harness.lifecycle.resume import Resumed, carry_logs, resume
@@ -61,5 +62,5 @@ def _local_workers(checked: Checked, site: Site, chains: int) -> int:
     if checked.processes is not None or chains < 2:
         return min(checked.processes or 1, chains)
     workers, reason = auto_size(site.provider, chains)
-    log.info("-n auto chose %d worker%s: %s", workers, "s" * (workers != 1), reason)
+    log.info("-n auto chose %s: %s", counted(workers, "worker"), reason)
     return workers

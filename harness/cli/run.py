@@ -74,6 +74,7 @@ def run(
         from harness.cli.out_folder import out_folder
         from harness.cli.run_request import RunRequest
         from harness.report import print_summary
+        from harness.report.files import RESULTS
         from harness.spec.text import expand_home
 
         folder = out_folder(out or resume)
@@ -100,6 +101,6 @@ def run(
         print_json(result.model_dump(mode="json"))
     else:
         print_summary(result, Console(), folder)
-    if os.path.lexists(folder / "results.json"):
+    if os.path.lexists(folder / RESULTS):
         print(f"Results are in {folder}", file=sys.stderr)
     raise typer.Exit(result.exit_status)

@@ -149,8 +149,7 @@ class CellRun:
                 self.second_opinion(again, log_dir)
             except (HarnessError, OSError) as error:
                 again.end_with(error)
-        ours = {"seconds": first.seconds, "rerun": first.rerun, "inputs": first.inputs}
-        self.result = settle(first, again.result).model_copy(update=ours)
+        self.result = settle(first, again.result).model_copy(update={"seconds": first.seconds})
 
     def _conclude(self, error: str | None = None) -> None:
         self._explainer.explain(self.result, self._walk.hops if self._walk else [], error)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.core.results import CellResult
+from harness.core.results import UNJUDGED, CellResult
 from harness.core.vocabulary import Verdict
 from harness.releases.hazards import assess
 from harness.spec import Values
@@ -32,7 +32,7 @@ def is_surprising(
 
 def settle(first: CellResult, fresh: CellResult) -> CellResult:
     """`first` ran on a shared cluster."""
-    if fresh.verdict in (Verdict.ERROR, Verdict.NOT_RUN):
+    if fresh.verdict in UNJUDGED:
         return unconfirmed(first, f"the rerun had no verdict: {fresh.reason}")
     if (first.verdict, fresh.verdict) == (Verdict.ERROR, Verdict.FAILED):
         note = f"rerun on a fresh cluster, after an error on a shared one: {first.reason}"

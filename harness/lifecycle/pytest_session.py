@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from harness.core.errors import ExitStatus, InfrastructureError, InputError
+from harness.core.errors import ExitStatus, InputError
 from harness.core.interrupts import interruptible, uninterrupted
 from harness.lifecycle.cell_reports import attach_result
 from harness.lifecycle.cell_run import CellRun
@@ -130,10 +130,7 @@ class HarnessSession:
                 self._finish(session)
 
     def _finish(self, session: pytest.Session) -> None:
-        try:
-            self.site.release()
-        except InfrastructureError as error:  # `delete_leftovers` tries again, and reports it
-            log.warning("%s", error)
+        self.site.release()
         for failure in [] if self._worker else self.site.delete_leftovers():
             log.error("%s", failure)
             session.exitstatus = session.exitstatus or ExitStatus.NO_VERDICT

@@ -57,13 +57,10 @@ class SharedCluster:
         return cluster
 
     def release(self) -> None:
-        self._held = None
-        self._lease.close()
-
-    def make_way(self) -> None:
         """What cannot be deleted now keeps its record, and the run's end tries again."""
+        self._held = None
         try:
-            self.release()
+            self._lease.close()
         except InfrastructureError as error:
             log.warning("%s", error)
 
@@ -71,7 +68,7 @@ class SharedCluster:
         log.warning("%s", reason)
         if not self._may_replace:
             self._unusable = SiteUnusable(f"{reason}\n  {_ASK_TO_REPLACE}")
-            self.make_way()
+            self.release()
             raise self._unusable
         cell.add_note(f"its cluster is a replacement: {reason}")
         return self._create(cell)
@@ -79,7 +76,7 @@ class SharedCluster:
     def _create(self, cell: CellRun) -> Cluster:
         try:
             with cell.timed("provision"):
-                self.make_way()
+                self.release()
                 cluster = self._lease.enter_context(self._new_lease())
                 values = releases.merge_values(cluster.values, self._spec.values)
                 deadline = Deadline(self._spec.timeouts.provision)

@@ -105,7 +105,7 @@ class Site:
 
     def lease(self) -> contextlib.AbstractContextManager[Cluster]:
         """A fresh cluster. It is deleted even with `keep` if the block raises."""
-        self._shared.make_way()
+        self._shared.release()
         return self._lease()
 
     @contextlib.contextmanager
@@ -170,7 +170,7 @@ class Site:
 
     def close(self) -> None:
         with uninterrupted():
-            self._shared.make_way()
+            self._shared.release()
             self._cleanup.close()
 
     def _make_room(self) -> None:
