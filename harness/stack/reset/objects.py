@@ -12,11 +12,6 @@ from harness.stack.uninstall import RELEASES
 from harness.stack.workloads import NAMESPACE, TOOLKIT, by_name, is_terminating
 
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
-_WORKLOADS = {
-    "daemonsets": "/apis/apps/v1",
-    "deployments": "/apis/apps/v1",
-    "jobs": "/apis/batch/v1",
-}
 _MAY_BE_THE_OPERATORS = (
     "/apis/node.k8s.io/v1/runtimeclasses",
     f"{_RBAC}/clusterroles",
@@ -35,23 +30,23 @@ def remove_pods(api: Kube, cluster_name: str, *, spare_the_runtime: bool = False
     def is_doomed(item: Json) -> bool:
         return not (spare_the_runtime and item["metadata"]["name"].startswith(_THE_RUNTIME))
 
+    def remove_workloads(group: str, kind: str) -> list[str]:
+        paths = (f"/apis/{group}/v1/namespaces/{namespace}/{kind}" for namespace in stacks)
+        return [name for path in paths for name in _remove(api, path, is_doomed)]
+
     stacks = [release.namespace for release in RELEASES]
     probes = api.items(f"/api/v1/namespaces?labelSelector={OWNER_LABEL}%3D{cluster_name}")
-    left = [
-        name
-        for namespace in stacks
-        for kind, group in _WORKLOADS.items()
-        for name in _remove(api, f"{group}/namespaces/{namespace}/{kind}", is_doomed)
-    ]
+    left = remove_workloads("apps", "deployments") + remove_workloads("batch", "jobs")
     for namespace in [*stacks, *filter(is_workspace, by_name(probes))]:
         path = f"/api/v1/namespaces/{namespace}/pods"
         for name, pod in by_name(list(filter(is_doomed, api.metadata(path)))).items():
-            # Nothing in them is worth waiting for, though NVIDIA's validator still takes 30 s.
             if pod["metadata"].get("deletionGracePeriodSeconds", math.inf) > _GRACE_SECONDS:
                 hurry = f"?gracePeriodSeconds={_GRACE_SECONDS}"
                 api.delete(f"{path}/{name}{'' if name.startswith(_THE_RUNTIME) else hurry}")
             left.append(f"pods/{name}")
-    _require_none(left)
+    # After their pods: kubelet keeps to the first grace period that it hears of, and NVIDIA's
+    # validator would sit out the garbage collector's 30 s.
+    _require_none(left + remove_workloads("apps", "daemonsets"))
 
 
 def remove_owned(api: Kube) -> None:
