@@ -13,7 +13,7 @@ parts:
   DRIVER: '(?P<value>[3-6]\d\d.\d{2,3}(?:.\d{2})?)(?!\d)'
   RUNTIME: '(?P<value>containerd|docker|cri-?o)'
   DISTRIBUTION: '(?P<value>rke2|rke ?2|k3s|k3d|k0s|microk8s|kops|eks|gke|aks|oke|openshift|ocp|okd|minikube|talos|kubespray|kubeadm)(?!\d)'
-  OS: '(?:ubuntu|debian(?: gnu/linux)?|rhel|red hat enterprise linux(?: coreos)?|rhcos|centos(?: linux(?: release)?| stream)?|bottlerocket(?: os)?|talos(?: linux)?|flatcar|garden linux|rocky(?: linux)?|alma ?linux|oracle linux|fedora(?: linux| coreos)?|amazon linux|amzn|sles|sle micro|suse linux enterprise server|opensuse(?: leap)?|azure linux)'
+  OS: '(?:ubuntu|debian(?: gnu/linux)?|rhel|red hat enterprise linux(?: coreos)?|red ?hat(?=\s?\d)|rhcos|centos(?: linux(?: release)?| stream)?|bottlerocket(?: os)?|talos(?: linux)?|flatcar|garden linux|rocky(?: linux)?|alma ?linux|oracle linux|fedora(?: linux| coreos)?|amazon linux|amzn|sles|sle micro|suse linux enterprise server|opensuse(?: leap)?|azure linux)'
   RELEASE: '\d{1,4}(?:.\d{1,2}){0,2}(?:[\s-]?sp\d)?'
 
 facts:
@@ -26,6 +26,7 @@ facts:
     - ['operator<IS><OPERATOR>', 'operator to (?:version )?<OPERATOR>', '(?<![\d.])<DATED> (?:of the )?(?:gpu[\s-])?operator']
     - - 'gpu-operator-validator:<OPERATOR>'
       - 'chart: gpu-operator ... version: <OPERATOR>'
+      - 'gpu-operator-certified.<OPERATOR>'
     - ['(?:chart|upgrad(?:e|ed|ing) to|version:?) <DATED>']
   previous_operator_version:
     - - 'operator<IS>(?:from )?<OPERATOR><TO><ANY>'
@@ -39,10 +40,12 @@ facts:
     - ['driver<IS><DRIVER>', 'driver is now <DRIVER>', 'nvidia-smi <DRIVER>', 'driver[._]version[\s:=]{1,9}<DRIVER>']
     - - 'driver: ... version: <DRIVER>'
       - 'linux-\w+ \(version <DRIVER>'
+      - 'kernel modules? version[\s:]{1,9}<DRIVER>'
       - 'nvrm version: ... <DRIVER>'
       - 'nvidia(?:-[\w-]*?)?[_/-]<DRIVER>'
       - '(?<![\d.])<DRIVER> (?:nvidia |open )?drivers?'
       - 'driver[^\n]{0,40}?[\s(]<DRIVER>'
+    - ['nvml library version: <DRIVER>']
     - ['driver<IS>r?(?P<value>[3-6]\d[058])(?![\d.]\d)']
   kubernetes_version:
     - ['server version: (?:version.info\{[^}]{0,60}gitversion: ?)?<KUBERNETES>', 'kubelet ?version: <KUBERNETES>']
@@ -52,7 +55,9 @@ facts:
     - - '(?:rke2?|k3s|k0s|microk8s|eks|gke|aks|oke|kubeadm|kubelet|kindest/node)<IS><KUBERNETES>'
       - '(?:k8s|kubernetes) (?:flavor|distro)[^\n]{0,60}?[\s:]<KUBERNETES>'
       - '(?:not)?ready(?: \S+){1,2} (?=v)<KUBERNETES>'
-    - ['(?<![\d.])<KUBERNETES> (?:k8s|kubernetes|cluster)']
+    - ['(?<![\d.])<KUBERNETES> (?:k8s|kubernetes|cluster)', 'gitversion: ?<KUBERNETES>']
+    # The operator had these numbers too.
+    - ['(?:kubernetes|k8s)(?: version)?:? v?(?P<value>1.[6-9](?:.\d{1,2})?)(?!\d|.\d)']
   distribution:
     - - '(?:flavou?r|distro|distribution|cluster|platform)[^\n:|]{0,30}[:|][^\n]{0,30}?(?<![a-z])<DISTRIBUTION>'
       - '(?:flavou?r|distro|distribution|cluster|platform)[^\n:|]{0,30}[:|]\s{0,9}(?P<value>kind)(?![\s]?:)'
@@ -66,18 +71,22 @@ facts:
     - ['<RUNTIME><IS>(?:github.com/\S+ )?v?\d{1,2}.\d', '(?:on|with|uses?|using) <RUNTIME>(?![.-]\w)', 'defaultruntime[\s:=]{1,9}(?P<value>containerd|crio)']
     - ['create (?P<value>containerd) task(?<!daemon:\sfailed\sto\screate\scontainerd\stask)', '--runtime[\s=]<RUNTIME>', '(?P<value>docker)(?: run|: error response|-compose| compose)']
     - ['(?P<value>containerd|cri-?o)']
+    - ['nvidia-(?P<value>docker)', '/etc/(?P<value>docker)/daemon.json']
   containerd_version:
     - ['containerd://<VERSION>']
     - ['containerd(?:.io)?<IS>(?:(?:github.com/\S+|containerd.io) )?<VERSION>']
   docker_version:
     - ['docker://<VERSION>']
     - ['docker(?:[\s-]ce| engine)?<IS><VERSION>']
+    # What `docker version` and `docker info` print.
+    - ['engine: version: <VERSION>\S* api version', 'server: version: <VERSION>\S* api version']
+    - ['version: <VERSION>\S* (?:api version|storage driver):']
   cri-o_version:
     - ['cri-?o(?:://|<IS>)<VERSION>']
   os:
     - ['(?:os(?:/version|[\s-]?image)?|operating system|pretty_name)[\s:=|]{1,40}(?P<value><OS>[\s:]{0,3}<RELEASE>)']
     - ['(?<![-:/.~\d])(?P<value><OS>[\s-]?<RELEASE>)']
-    - ['(?P<value>nixos|arch linux|container-optimized os|rhcos)', '/driver:[\d.]+-(?P<value><OS><RELEASE>)']
+    - ['(?P<value>nixos|arch linux|gentoo|manjaro|container-optimized os|rhcos)', '/driver:[\d.]+-(?P<value><OS><RELEASE>)']
     - ['(?<![-:/.~\d])(?P<value><OS>)(?![-./\d])']
 
 spellings:
@@ -87,6 +96,8 @@ spellings:
   k3d: k3s
   rke 2: rke2
   rhel: RHEL
+  redhat: RHEL
+  red hat: RHEL
   red hat enterprise linux: RHEL
   red hat enterprise linux coreos: RHCOS
   rhcos: RHCOS

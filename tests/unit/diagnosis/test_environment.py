@@ -1,0 +1,35 @@
+import pytest
+
+from harness.diagnosis import Evidence, diagnose
+
+DOCKER_VERSION = """\
+$ docker version
+Client:
+ Version:      27.1.1
+ API version:  1.46
+Server: Docker Engine - Community
+ Engine:
+  Version:     26.0.2
+  API version: 1.45 (minimum version 1.24)
+$ docker run --gpus all app
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "fact", "value"),
+    [
+        (DOCKER_VERSION, "runtime_version", "26.0.2"),
+        ("docker run x\nServer Version: 24.0.7\n Storage Driver: zfs", "runtime_version", "24.0.7"),
+        ("We set up nvidia-docker2", "runtime", "docker"),
+        ("We set up nvidia-docker2, and kubelet has containerd", "runtime", "containerd"),
+        ("A cluster of Kubernetes 1.9.3", "kubernetes_version", "1.9.3"),
+        ("GPU Operator for Kubernetes 1.9.1 on k8s 1.22.4", "kubernetes_version", "1.22.4"),
+        ("csv/gpu-operator-certified.v24.6.2 Succeeded", "operator_version", "24.6.2"),
+        ("Kernel Module Version: 570.86.15", "driver_version", "570.86.15"),
+        ("Kernel version: 5.15.0", "driver_version", None),
+        ("The nodes run RedHat 9.2", "os", "RHEL 9.2"),
+        ("We asked Red Hat support", "os", None),
+    ],
+)
+def test_it_reads_a_fact(book, text, fact, value):
+    assert diagnose([Evidence("report", 1, text)], book).environment.get(fact) == value
