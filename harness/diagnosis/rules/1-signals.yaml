@@ -27,6 +27,12 @@ signals:
       - all resources have been successfully reconciled
       - {when: device-plugin-daemonset-\w+ 1/1 running, and: [container-toolkit-daemonset-\w+ 1/1 running]}
     unless: $stuck
+  # How people say that a pod is down. Add the pod's name to it.
+  said-to-fail:
+    - (fails|failed|failing|unable) to (start|initiali[sz]e|come up)
+    - (cannot|cant|doesnt|does not|wont|will not) (start|come up)
+    - (crashes|crashing|crashloop|crashloopback|crashloopbackoff|crashlooping|crash loop)
+    - (keeps|always|constantly) (restarting|restarts|failing)
 
   own-containerd: {fact: distribution, is: [rke2, k3s, k0s, microk8s]}
   cdi-by-default: {when: {fact: operator_version, from: '25.10'}, unless: ['cdi: enabled: false', cdi.enabled := false]}
@@ -62,7 +68,9 @@ signals:
       - incompatible (platform|strategy) detected
       - invalid device discovery strategy
       - no labels generated from any source
-      - did you (set the docker default runtime|configure the nvidia container toolkit)
+      # The device plugin gives this hint whatever NVML's error was.
+      - when: did you (set the docker default runtime|configure the nvidia container toolkit)
+        unless: 'nvml: (nvml: )?(unknown error|error_unknown|insufficient permissions|error_no_permission|driver not loaded|error_driver_not_loaded)'
       - (nvml|init|initialize)\S* ... error_library_not_found
       - nvml shared library not found
       - nvml doesnt exist on this system
@@ -84,7 +92,7 @@ signals:
         unless: [on the (host|node)\W+ ... nvidia-smi.? (command )?not found, 'nvidia-smi\S* ... not found ... on the host']
     until: $plugin-registered
     unless: [detected tegra platform]
-  cuda-finds-old-driver: [cuda driver version is insufficient for cuda runtime version, cudaerrorinsufficientdriver]
+  cuda-finds-old-driver: [cuda driver version is insufficient for cuda runtime version, cuda_?error_?insufficient_?driver]
   module-not-loaded:
     - unable to load the kernel module nvidia
     - could not insert nvidia

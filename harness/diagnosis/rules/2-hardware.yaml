@@ -1,5 +1,10 @@
 schema: 1
 signals:
+  cuda-does-not-start:
+    - cuda-validator\S* 0/1 init:(crashloopbackoff|error)
+    - failed to allocate device vector
+    - cuda initialization
+    - cuda.is_available\(\)\)? (is |returns |returned |=+ )?false
   gpu-seen: ['driver version: [\d.]+ cuda version', nvidia.com/gpu.product, 'controller\S*( \S+)? nvidia corporation']
   gpu-less-machine:
     when:
@@ -37,12 +42,19 @@ causes:
       - when:
           - nvidia.com/\S+ device marked unhealthy
           - rminitadapter failed
+          # Both walk over every GPU, and stop at one that no longer answers.
+          - 'error getting device handle for index \d+: (unknown error|error_unknown)'
+          - 'detection error: nvml error: unknown error'
           # kubelet says the same of the GPUs of a device plugin that is not running.
           - when: cannot allocate unhealthy devices nvidia.com
             unless: [device-plugin\S* 0/\d, $lasting-no-handler]
           - xid( error)?:? (48|6[1-4]|74|79|9[45]|119|120|140|154)(?!\d)
         confidence: medium
-      - when: 'driver rpc error: timed out'
+      - when:
+          - 'driver rpc error: timed out'
+          - when: (gpu|gpus) (is|are|was|were|goes|go|went|gets?|becomes?|became)( being)?( marked| reported)?( as)? unhealthy
+            and: [[device-plugin, device plugin]]
+            unless: [device-plugin\S* 0/\d, $lasting-no-handler]
         confidence: low
 
   fabric-manager-not-running:
@@ -67,7 +79,9 @@ causes:
         until: started nvidia fabric manager
         unless: [nv_warn_nothing_to_do, $recovered]
         confidence: medium
-      - when: [cuda-validator\S* 0/1 init:(crashloopbackoff|error), failed to allocate device vector, cuda initialization]
+      - when:
+          - $cuda-does-not-start
+          - {when: [cuda-validator, cuda validator], and: [$said-to-fail]}
         and: [[nvswitch, hgx, dgx, 'sxm[45]?']]
         unless: $recovered
         confidence: low
@@ -81,7 +95,7 @@ causes:
       - when:
           - device with migenabled=true was not configured correctly
           - more than one mig device type present
-          - must be configured with the same migenabled value
+          - must (all )?be configured with the same migenabled value
           - invalid mig configuration
           - no mig devices (associated|configured|present on node)
           - invalid configuration detected for mig-strategy
@@ -92,7 +106,7 @@ causes:
         until: $plugin-registered
         confidence: high
       - when: no mig devices found
-        and: [[$stuck, no cuda-capable device, no devices found, no cuda gpus are available, insufficient nvidia.com, 'nvidia.com/gpu: 0']]
+        and: [[$stuck, $cuda-does-not-start, no cuda-capable device, no devices found, no cuda gpus are available, insufficient nvidia.com, 'nvidia.com/gpu: 0']]
         confidence: medium
       - when: [failed to construct nvml resource managers, error building mig device map, error building device map]
         and: [mig_?-?strategy := (single|mixed)]

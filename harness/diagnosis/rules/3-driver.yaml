@@ -10,6 +10,7 @@ signals:
     - drivers? (is |are |was |were )?(already installed|pre-?installed(?!\s(on\sthe\shost:|driver)))
     - (installed|install) (the )?(nvidia )?drivers? (\S+ )?(on|in) the (host|node|machine)
     - drivers? (is |are )?(properly|correctly|successfully) installed
+    - nvidia-smi (works|is working|runs)( fine| well| correctly)? on the (host|node)
     - (gpu|accelerated|deep learning)([\s-]optimized)? ami
   driver-in-use:
     when:
@@ -78,6 +79,7 @@ causes:
       - when:
           - failed to fetch \S+ ... (could not (connect|resolve|handshake)|unable to connect|temporary failure|connection (failed|timed out|refused)|cannot initiate|network is unreachable|certificate verification|40[37]\s|50[234]\s)
           - temporary failure resolving
+          - (could not connect|unable to connect|cannot initiate the connection) to \S*(ubuntu.com|debian.org|download.nvidia.\w+)
           - could not resolve (host|proxy)
           - curl error \((5|6|7|28|35|56|58|60|77)\)
           - could not retrieve mirrorlist
@@ -98,6 +100,8 @@ causes:
           - nvidia-driver-daemonset\S* \d/\d (crashloopbackoff|error)
           - (could not resolve|resolving) linux kernel version
           - driver\S*( pod| container)? (fails|crashes|restarts)
+          - driver (pod|container|daemon ?set) (cannot start|does not start|doesnt start|keeps|is (crashing|failing|restarting))
+          - {when: (yum|dnf) -q makecache, and: [$driver-container]}
         and: [['air[\s-]?gap(ped)?', (no|without)( direct)? (internet|network) access, (cannot|cant) (access|reach) (the )?internet, behind (a |the |our )?(corporate )?proxy]]
         until: $packages-fetched
         unless: $recovered
@@ -114,6 +118,8 @@ causes:
         confidence: high
       - when:
           - unable to locate package linux-(headers|modules|image)
+          - couldnt find any package by (glob|regex) linux-(headers|modules|image)
+          - for linux-(headers|modules|image)\S+ was not found
           - package linux-(headers|modules|image)\S+ has no installation candidate
           - 'no match for argument: kernel'
           - 'unable to find a match: kernel'
@@ -155,7 +161,7 @@ causes:
         and: [[$driver-container, nvidia.ko, nvidia kernel module, /usr/src/nvidia, dkms/nvidia]]
         until: $driver-installed
         # The compiler or the headers are at fault, not the driver's source.
-        unless:
+        unless: &not-the-source
           - unrecognized command-?\s?line option
           - cc_version_check\] error
           - compiler version check failed
@@ -163,6 +169,18 @@ causes:
           - '/build: no such file'
           - no space left on device
         confidence: medium
+      - when:
+          - (fails|failed|failing|unable) to (build|compile)
+          - (does not|doesnt|no longer|wont) (builds?|compiles?)
+          - (build|compile|compilation|make) (failure|fails|error)
+        and:
+          - [nvidia driver, nvidia-driver, nvidia (open gpu )?kernel modules?]
+          - - (new|newer|newest|latest) kernel(?!\smodule)
+            - kernel (upgrade|update)
+            - (upgrading|updating|upgraded|updated) (the |my |our )?kernel
+        until: $driver-installed
+        unless: *not-the-source
+        confidence: low
 
   driver-image-missing-for-os:
     summary: The operator adds the node's OS to the driver image's tag, and no such image is published.
@@ -183,6 +201,14 @@ causes:
         until: successfully pulled image \S*/driver
         unless: [$pull-blocked, $recovered]
         confidence: medium
+      - when:
+          - (image|images|tag|driver) (which |that )?(does not|doesnt|do not|dont) exist
+          - (image|images|tag) (is|are) (missing|not (available|published|present in the registry))
+          - no (such )?driver (image|tag)s?
+        and: [['nvidia/driver:\d{3}[\d.]*-[a-z]+', driver images? for]]
+        until: successfully pulled image \S*/driver
+        unless: [$pull-blocked, $recovered, $packages-fetched]
+        confidence: low
 
   driver-library-version-mismatch:
     summary: The driver's libraries are of another version than the loaded kernel module, as after a package upgrade with no reboot.
@@ -194,6 +220,7 @@ causes:
           - driver ?/ ?library (version )?mismatch
           - lib_?rm_?version_?mismatch
           - rm has detected an nvml/rm version mismatch
+          - 'nvrm: api mismatch'
           - 'api mismatch: the client has the version'
           - kernel version \S+ does not match dso version
         confidence: high
@@ -266,7 +293,8 @@ causes:
     source: https://docs.nvidia.com/deploy/cuda-compatibility/latest/index.html
     rules:
       - when:
-          - 'unsatisfied condition: cuda ?>='
+          # An image's requirement is a list of alternatives, and old releases name the last one tried.
+          - 'unsatisfied condition: (cuda ?>=|driver ?(>=|<)|brand ?=)'
           - please update your driver to a newer version, or use an earlier cuda container
           - forward compatibility was attempted on non supported hw
           - cuda_?error_?compat_?not_?supported_?on_?device

@@ -76,6 +76,10 @@ causes:
       - when: [$lasting-no-handler, container-toolkit\S* 0/1 (crashloopbackoff|error)]
         and: [$own-containerd, $toolkit-has-own-socket, {fact: operator_version, from: '24.9', before: '25.3'}]
         confidence: medium
+      - when: toolkit(-daemonset| pod| container)? (fails|failed|is failing|crashes|is crashing|does not start|doesnt start)
+        and: [$own-containerd, {fact: operator_version, from: '24.9', before: '25.3'}]
+        unless: $recovered
+        confidence: low
       - when: ['containerd.service:? (failed|main process exited, code=exited)']
         and: [[99-nvidia.toml, {fact: toolkit_version, from: '1.18'}]]
         until: [started containerd, containerd successfully booted]
@@ -115,7 +119,7 @@ causes:
         confidence: high
         terminal: true
       - when: *refused
-        unless: [crw-rw-rw-\S* \d+ root \w+ 195, 'avc: denied']
+        unless: [crw-rw-rw-\S* \d+ root \w+ 195, 'avc: denied', setenforce 0]
         confidence: medium
 
   accept-volume-mounts-conflict:
@@ -170,6 +174,9 @@ causes:
         and: [[cdi, nvidia.com/gpu=, crun]]
         unless: $recovered
         confidence: low
+      - when: (outdated|stale|out-of-date) (cdi (spec|specification|config|file)s?|/etc/cdi/nvidia)
+        and: [$gpu-stack]
+        confidence: low
 
   systemd-reload-revokes-gpu-access:
     summary: A running container lost its GPUs. A systemd reload or a container update rewrote its device rules, without the devices that the legacy hook had added.
@@ -177,19 +184,23 @@ causes:
     source: https://github.com/NVIDIA/cloud-native-docs/blob/main/container-toolkit/troubleshooting.md
     rules:
       - when: &lost
-          - 'nvml( error| init\w*( failed| error)?)?: (unknown?( error)?|error_unknown)(?!\sdevice)'
+          # The toolkit's hook runs on the host, where no device rule applies.
+          - when: 'nvml( error| init\w*( failed| error)?)?: (unknown?( error)?|error_unknown)(?!\sdevice)'
+            unless: '(detection|initialization) error: nvml error: unknown'
           - nvmlerror_unknown
         and:
           - - daemon-reload
             - 'systemd\[1\]: reloading'
-            - after (running for )?(a while|(some|a few|few|several|a couple of|a period of|\d+) (time|hours|days|minutes))
+            - after (running (for )?)?(a ?while|(some|a|an|a few|few|several|a couple of|a period of|a random amount of|\d+) (time|hours?|days?|weeks?|minutes))
+            - docker update
             - (lose|loses|lost|losing) (access to )?(its |the |their )?(gpus?|devices)
         confidence: high
       - when: [no cuda-capable device is detected, no cuda gpus are available, cant initialize nvml]
         and: [daemon-reload]
         confidence: medium
       - when: *lost
-        unless: (?<!#)no-cgroups = true
+        # The device plugin asks this as it starts, when it has had no access to lose.
+        unless: [(?<!#)no-cgroups = true, 'if this is a gpu node, did you']
         confidence: medium
       - when: (containers?|pods?) (suddenly |randomly )?(lose|loses|lost|losing) (access to )?(its |the |their )?gpus?
         confidence: low
@@ -252,8 +263,8 @@ causes:
         unless: [$nvidia-is-default, runtime ?class ?name := nvidia, 'unsatisfied condition']
         confidence: medium
       # It works when started by hand with the runtime named.
-      - when: [device-plugin\S* 0/1 (crashloopbackoff|error), 'nvidia.com/gpu: 0', insufficient nvidia.com/gpu]
-        and: [['--runtime[\s=]nvidia', docker run ... --gpus, nvidia-docker run]]
+      - when: [device-plugin\S* 0/1 (crashloopbackoff|error), 'nvidia.com/gpu: 0', insufficient nvidia.com/gpu, no devices found. waiting indefinitely]
+        and: [['--runtime[\s=]nvidia', (docker|ctr|nerdctl) run ... --gpus, 'runc-binary[\s=]\S*nvidia', nvidia-docker run]]
         unless: $nvidia-is-default
         confidence: low
       - when: [device-plugin\S* 0/1 (crashloopbackoff|error), no devices found. waiting indefinitely]

@@ -60,7 +60,7 @@ causes:
           - violates podsecurity ... (privileged|hostpath|host namespaces)
           - 'podsecuritypolicy: unable to admit pod'
           - unable to validate against any (pod security policy|security context constraint)
-        and: [[$operator, nvidia-device-plugin, dra-driver]]
+        and: [[$operator, nvidia-device-plugin, nvidia device plugin, gpu-feature-discovery, dra-driver]]
         until: [successfulcreate, 'created pod:']
         unless: [$recovered, 'pods (?!\S*(nvidia|gpu|nvdp|node-feature|nfd|dcgm))\S+ is forbidden']
         confidence: medium
@@ -96,9 +96,13 @@ causes:
     rules:
       - when:
           - failed to create fs watcher ... (too many open files|no space left on device)
-          - failed to created fs watcher
         until: $plugin-registered
         confidence: high
+      # Old plugins hide the error. The other usual one is that kubelet keeps its sockets elsewhere.
+      - when: failed to created fs watcher
+        until: $plugin-registered
+        unless: $own-containerd
+        confidence: medium
       - when:
           - (fsnotify|inotify\w*|watcher)\W+ ... (too many open files|no space left on device)
           - inotify (watch|instance) limit reached
@@ -136,6 +140,8 @@ causes:
           - no resources found in (nvidia|nvdp|gpu)\S* namespace
           - daemon ?set (has|shows|wants) (0|zero|no) (desired|pods)
           - daemon ?set (is not (being )?scheduled|never (spins up|starts|schedules))
+          - daemon ?set pods (are |is |do |does )?(never|not) (get |gets |being )?(scheduled|created)
+          - no (device[\s-])?plugin pods? (is|are|was|were|gets?) (being )?(created|scheduled|launched)
           - (does not|doesnt) schedule ... (daemon ?set|plugin pods)
         and: [[device-plugin, device plugin, kubelet plugin, kubelet-plugin]]
         unless: [$recovered, is forbidden]

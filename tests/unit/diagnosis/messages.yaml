@@ -1,12 +1,19 @@
 # For each cause, texts that must rank it first. Composed around upstream's messages.
 gpu-xid-fault:
+  - "nvidia-container-cli: detection error: nvml error: unknown error, after a few days of training"
+  - "error visiting devices: error getting device handle for index '5': Unknown Error"
+  - "Two GPUs were marked as unhealthy by the device plugin overnight"
   - "nvidia-device-plugin-daemonset-x 1/1 Running Allocate failed: cannot allocate unhealthy devices nvidia.com/gpu"
   - "NVRM: Xid (PCI:0000:3b:00): 119, pid=811, name=python, Timeout waiting for RPC from GSP"
   - "Unable to determine the device handle for GPU0000:17:00.0: Unknown Error"
 fabric-manager-not-running:
+  - "On our HGX box torch.cuda.is_available() returns False"
+  - "The CUDA validator keeps restarting on each DGX"
   - "cudaGetDeviceCount() failed. Error 802: system not yet initialized"
   - "fabric manager NVIDIA GPU driver interface version 550.54.15 don't match with driver version 550.90.07"
 mig-config-invalid:
+  - "panic: all devices on the node must all be configured with the same migEnabled value"
+  - "| No MIG devices found |\nFailed to allocate device vector A"
   - "error building device map: invalid MIG configuration: device 0 has no MIG devices configured"
   - "nvidia.com/gpu.product=NVIDIA-A100-SXM4-40GB-MIG-INVALID"
 node-has-no-gpu:
@@ -17,17 +24,23 @@ secure-boot-rejects-module:
   - "modprobe: ERROR: could not insert 'nvidia': Key was rejected by service"
   - "SecureBoot enabled\nERROR: Unable to load the kernel module 'nvidia.ko'."
 package-repo-unreachable:
+  - "nvidia-driver-ctr: Unable to connect to security.ubuntu.com:http:"
+  - "The site is air-gapped, and the driver pod keeps dying"
   - "Updating the package cache...\nErr:1 jammy InRelease\n  Temporary failure resolving 'mirror.example'\nCould not resolve Linux kernel version"
   - "nvidia-driver-ctr: Curl error (28): Timeout was reached"
 kernel-headers-unavailable:
+  - "nvidia-driver-ctr: E: Couldn't find any package by glob 'linux-headers-6.2.0-9-lowlatency'"
   - "Installing Linux kernel headers...\nError: Unable to find a match: kernel-headers-5.14.0-70.el9"
   - "nvidia-driver-daemonset-x\nE: Unable to locate package linux-headers-5.15.0-1-custom"
 driver-too-old-for-kernel:
+  - "Since Monday's kernel update the NVIDIA driver no longer builds"
   - "/usr/src/nvidia-535.54.03/kernel/nvidia-drm/nvidia-drm-drv.c:1315:40: error: 'DRM_UNLOCKED' undeclared"
   - "Compiling for nvidia-driver-daemonset\nerror: implicit declaration of function 'follow_pfn'"
 driver-image-missing-for-os:
+  - "It wants nvcr.io/nvidia/driver:570.86.15-almalinux9.5, a tag that does not exist"
   - 'Failed to pull image "nvcr.io/nvidia/driver:550.90.07-rocky9.4": reading manifest 550.90.07-rocky9.4 in nvcr.io/nvidia/driver: manifest unknown'
 driver-library-version-mismatch:
+  - "NVRM: API mismatch: the client 'python3' (pid 77)\nNVRM: has the version 580.95.05"
   - "NVRM: API mismatch: the client has the version 550.120, but\nNVRM: this kernel module has the version 550.107.02."
   - "failed to initialize NVML: ERROR_LIB_RM_VERSION_MISMATCH"
 host-driver-conflicts-with-operator:
@@ -36,12 +49,15 @@ nouveau-loaded:
   - "$ lsmod\nnouveau              2306048  1\nmxm_wmi 16384 1 nouveau"
   - "ERROR: The Nouveau kernel driver is currently in use by your system."
 cuda-newer-than-driver:
+  - "nvidia-container-cli: requirement error: unsatisfied condition: brand = tesla"
+  - "nvidia-container-cli: requirement error: unsatisfied condition: driver >= 450"
   - "RuntimeError: The NVIDIA driver on your system is too old (found version 11040)."
 kubelet-uses-docker-not-containerd:
   - 'RuntimeHandler "nvidia-cdi" not supported'
 containerd-cri-plugin-disabled:
   - "disabled_plugins = ['zfs', 'io.containerd.grpc.v1.cri']\nunknown service runtime.v1.RuntimeService"
 toolkit-config-dump-unusable:
+  - "With GPU Operator 24.9.2 on RKE2 the toolkit pod crashes"
   - "failed to run command chroot [/host containerd config dump]: exit status 1"
   - 'k3s, gpu-operator 24.9.1, CONTAINERD_SOCKET=/run/k3s/containerd/containerd.sock: no runtime for "nvidia" is configured'
 toolkit-glibc-mismatch:
@@ -53,15 +69,19 @@ accept-volume-mounts-conflict:
   - '{"name": "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED", "value": "false"} in my pod: sh: 1: nvidia-smi: not found'
   - "--set devicePlugin.env[0].name=DEVICE_LIST_STRATEGY --set devicePlugin.env[0].value=volume-mounts with gpu-operator 26.3.0: libcuda.so.1: cannot open shared object file"
 stale-cdi-spec:
+  - "Each NVIDIA update leaves us with an outdated CDI spec"
   - 'error mounting "/usr/lib/x86_64-linux-gnu/libcuda.so.560.35.03" to rootfs at "/x": no such file or directory'
   - "crun: error stat'ing file `/usr/lib64/libnvidia-egl-gbm.so.1.1.1`: No such file or directory"
 systemd-reload-revokes-gpu-access:
+  - "After a day the device plugin logs Failed to initialize NVML: Unknown Error. If this is a GPU node, did you set the docker default runtime"
   - "NVML initialization failed: Unknown"
   - "After a few hours the pod says Failed to initialize NVML: Unknown Error"
 wrong-containerd-paths:
   - 'containerRuntimeEndpoint: unix:///run/containerd/containerd.sock CONTAINERD_SOCKET=/run/docker/containerd/containerd.sock no runtime for "nvidia" is configured'
   - "On microk8s. unable to dial: dial unix /runtime/sock-dir/containerd.sock: connect: connection refused"
 nvidia-not-default-runtime:
+  - "nerdctl run --rm --gpus all works, but the plugin says: No devices found. Waiting indefinitely."
+  - "If this is a GPU node, did you configure the NVIDIA Container Toolkit?"
   - "E0101 factory.go:112] Incompatible strategy detected auto\nIf this is not a GPU node, you should set up a toleration"
   - 'gpu-operator 25.10.1: exec: "nvidia-smi": executable file not found in $PATH'
 nvidia-runtime-handler-missing:
@@ -77,13 +97,21 @@ crds-not-upgraded:
   - "failed to create typed patch object (/cluster-policy; nvidia.com/v1, Kind=ClusterPolicy): .spec.cdi.nriPluginEnabled: field not declared in schema"
   - "The ClusterPolicy is refused: spec.operator.defaultRuntime: Required value"
 inotify-limit-reached:
+  - "Starting FS watcher.\nFailed to created FS watcher."
   - "failed to create FS watcher for /var/lib/kubelet/device-plugins/: no space left on device"
 gpu-node-labels-missing:
+  - "After installing the device plugin chart, its daemonset pods are never created"
   - "Couldn't get kernelVersion, did you run the node feature discovery?"
   - "NAME  DESIRED CURRENT READY UP-TO-DATE AVAILABLE\nnvdp-nvidia-device-plugin   0   0   0   0   0   <none>"
 
 # Alarming, and harmless or no business of the GPU stack.
 none:
+  - "Failed to initialize NVML: Unknown Error.\nIf this is a GPU node, did you set the docker default runtime to `nvidia`?"
+  - "On microk8s: Failed to created FS watcher."
+  - "Our web app fails to build since the kernel update, on a node that has a GPU"
+  - "With the new kernel the NVIDIA driver fails to build: cc: error: unrecognized command-line option"
+  - "nvcr.io/nvidia/driver:570.86.15-ubuntu22.04: i/o timeout, so the image is not available"
+  - "The CUDA validator crashes on my laptop"
   - "Kernel is locked down from Kernel configuration; NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver"
   - "nvidia-container-toolkit-daemonset-x 0/1 Init:Error driver-validation: open /run/nvidia/validations/driver-ready: permission denied chroot: cannot change root directory to '/host': Operation not permitted"
   - "nvidia-device-plugin-daemonset 0 0 0 0 0 nvidia.com/gpu.deploy.device-plugin=paused-for-driver-upgrade"
