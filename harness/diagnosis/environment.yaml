@@ -13,7 +13,7 @@ parts:
   DRIVER: '(?P<value>[3-6]\d\d.\d{2,3}(?:.\d{2})?)(?!\d)'
   RUNTIME: '(?P<value>containerd|docker|cri-?o)'
   DISTRIBUTION: '(?P<value>rke2|rke ?2|k3s|k3d|k0s|microk8s|kops|eks|gke|aks|oke|openshift|ocp|okd|minikube|talos|kubespray|kubeadm)(?!\d)'
-  OS: '(?:ubuntu|debian(?: gnu/linux)?|rhel|red hat enterprise linux(?: coreos)?|red ?hat(?=\s?\d)|rhcos|centos(?: linux(?: release)?| stream)?|bottlerocket(?: os)?|talos(?: linux)?|flatcar|garden linux|rocky(?: linux)?|alma ?linux|oracle linux|fedora(?: linux| coreos)?|amazon linux|amzn|sles|sle micro|suse linux enterprise server|opensuse(?: leap)?|azure linux)'
+  OS: '(?:ubuntu|debian(?: gnu/linux)?|rhel|red hat enterprise linux(?: coreos)?|red ?hat(?=\s?\d)|rhcos|fcos|centos(?: linux(?: release)?| stream)?|bottlerocket(?: os)?|talos(?: linux)?|flatcar|garden linux|rocky(?: linux)?|alma ?linux|oracle linux|fedora(?: linux| coreos)?|amazon linux|amzn|sles|sle micro|suse linux enterprise server|opensuse(?: leap)?|azure linux)'
   RELEASE: '\d{1,4}(?:.\d{1,2}){0,2}(?:[\s-]?sp\d)?'
 
 facts:
@@ -71,7 +71,7 @@ facts:
     - ['<RUNTIME><IS>(?:github.com/\S+ )?v?\d{1,2}.\d', '(?:on|with|uses?|using) <RUNTIME>(?![.-]\w)', 'defaultruntime[\s:=]{1,9}(?P<value>containerd|crio)']
     - ['create (?P<value>containerd) task(?<!daemon:\sfailed\sto\screate\scontainerd\stask)', '--runtime[\s=]<RUNTIME>', '(?P<value>docker)(?: run|: error response|-compose| compose)']
     - ['(?P<value>containerd|cri-?o)']
-    - ['nvidia-(?P<value>docker)', '/etc/(?P<value>docker)/daemon.json']
+    - ['nvidia-(?P<value>docker)', '/etc/(?P<value>docker)/daemon.json', '/var/lib/(?P<value>docker)/']
   containerd_version:
     - ['containerd://<VERSION>']
     - ['containerd(?:.io)?<IS>(?:(?:github.com/\S+|containerd.io) )?<VERSION>']
@@ -101,6 +101,8 @@ spellings:
   red hat enterprise linux: RHEL
   red hat enterprise linux coreos: RHCOS
   rhcos: RHCOS
+  fcos: Fedora CoreOS
+  fedora coreos: Fedora CoreOS
   centos: CentOS
   centos linux: CentOS
   centos linux release: CentOS

@@ -28,6 +28,8 @@ $ docker run --gpus all app
         ("Kernel Module Version: 570.86.15", "driver_version", "570.86.15"),
         ("Kernel version: 5.15.0", "driver_version", None),
         ("The nodes run RedHat 9.2", "os", "RHEL 9.2"),
+        ("Workers: FCOS 39", "os", "Fedora CoreOS 39"),
+        ("mount failed: /var/lib/docker/overlay2/ab/merged", "runtime", "docker"),
         ("We asked Red Hat support", "os", None),
     ],
 )
