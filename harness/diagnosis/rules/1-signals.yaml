@@ -42,7 +42,7 @@ signals:
     - 'default runtime: nvidia'
 
   no-handler:
-    - no runtime for nvidia\S* is configured
+    - no runtime for nvidia\S* is  # A title is often cut short.
     - failed to find runtime handler nvidia
     - unknown runtime specified nvidia
     - runtime handler nvidia\S* (is )?(not found|not configured|does not exist)

@@ -112,6 +112,9 @@ causes:
         and: [mig_?-?strategy := (single|mixed)]
         until: $plugin-registered
         confidence: low
+      - when: mig( mode)? (is |was )?(enabled|on),? (but|and|with) (there are )?no (mig |gpu )?(devices|instances|partitions)
+        until: $plugin-registered
+        confidence: low
       - when: [mig.config.state := failed, unable to validate the selected mig configuration]
         until: mig.config.state := success
         confidence: low
@@ -128,13 +131,18 @@ causes:
           - you do not appear to have an nvidia gpu
         confidence: high
         terminal: true
-      - when: [$hook-finds-no-driver, $not-injected, $module-not-loaded, no devices found. waiting indefinitely, libnvidia-ml.so.1.? not found, couldnt communicate with the nvidia driver]
+      - when: [$hook-finds-no-driver, 'initialization error: cuda error', $not-injected, $module-not-loaded, no devices found. waiting indefinitely, libnvidia-ml.so.1.? not found, couldnt communicate with the nvidia driver]
         and: [[$said-to-have-no-gpu, $gpu-less-machine]]
         confidence: high
       - when: $gpu-less-machine
         and: [$gpu-stack, [$stuck, $lasting-no-handler, insufficient nvidia.com/gpu, no gpu node]]
         unless: $recovered
         confidence: medium
+      - when:
+          - on (the |a |all |our |my )?(non[\s-]gpu|cpu([\s-]only)?) (worker|node|machine|instance)s?
+          - on (the |a |all |our |my )?(worker|node|machine|instance)s? (without|with no) (an? |any )?(nvidia )?gpus?
+        and: [[$said-to-fail, $stuck], [nvidia, daemonset], [plugin, plugins, dcgm-exporter, gpu-feature-discovery]]
+        confidence: low
       - when: [$hook-finds-no-driver, 'could not insert nvidia: no such device', no nvidia devices found]
         until: [$driver-installed, $plugin-registered, started container]
         unless: [$gpu-seen, $recovered]

@@ -58,8 +58,8 @@ causes:
       - when: ['module load error: operation not permitted', 'could not insert \S*nvidia\S* operation not permitted']
         until: $driver-installed
         confidence: medium
-      - when: $module-not-loaded
-        and: ['(?<!if\s)secure ?boot']
+      - when: [$module-not-loaded, (due to|because of|blocked by|rejected by) (uefi )?secure ?boot]
+        and: ['(?<!if\s)secure ?boot', $gpu-stack]
         until: $driver-installed
         unless: ['secure ?boot:? (is |was )?(disabled|off|not)', '(disabled|without) secure ?boot']
         confidence: low
@@ -109,7 +109,7 @@ causes:
 
   kernel-headers-unavailable:
     summary: The package repositories hold no headers for the exact kernel that the node runs.
-    fix: Update the node to a kernel that the repositories still carry, add an archive of old packages through driver.repoConfig, or use a precompiled or host driver.
+    fix: Update the node to a kernel that the repositories still carry, add an archive of old packages through driver.repoConfig, or use a precompiled or host driver. On RHEL and OpenShift, first check that the subscription covers the kernel's repository.
     source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/install-gpu-operator-outdated-kernels.rst
     explains: [nvidia-runtime-handler-missing, nouveau-loaded, driver-too-old-for-kernel]
     rules:
@@ -134,6 +134,11 @@ causes:
       - when:
           - could not locate linux kernel version string
           - {when: '/lib/modules/\S+/build: no such file', and: [$gpu-stack]}
+          - when:
+              - (kernel|linux)[\s-](headers?|devel)( packages?)?( \S*\d\S*)? (is |are |do |does )?(missing|unavailable|(not|no longer) (available|exists?))
+              - (cannot|cant|could not|couldnt|unable to) find (the |any |matching )?(kernel|linux)[\s-]headers?
+            and: [[$operator, $driver-container]]
+            unless: $recovered
         until: $packages-fetched
         confidence: low
 
@@ -281,10 +286,15 @@ causes:
         until: [successfully unloaded nouveau, $driver-installed]
         unless: [$recovered, already bound to vfio]
         confidence: medium
+      - when: [nouveau( driver)? (\w+ )?(conflicts|interferes), conflicts? with (the )?nouveau, (loads|uses|using) the nouveau]
+        and: [$gpu-stack]
+        until: [successfully unloaded nouveau, $driver-installed]
+        unless: [$recovered, &nouveau-off ['(blacklisted|disabled) nouveau', nouveau (is|was) (blacklisted|disabled|not loaded)]]
+        confidence: low
       # The installer lists four reasons. With no other evidence, this is the one to rule out first.
       - when: [unable to load the kernel module nvidia.ko, 'could not insert nvidia: no such device']
         until: $driver-installed
-        unless: ['(blacklisted|disabled) nouveau', nouveau (is|was) (blacklisted|disabled|not loaded)]
+        unless: *nouveau-off
         confidence: low
 
   cuda-newer-than-driver:

@@ -100,6 +100,13 @@ causes:
       - when: glibc_[\d.]+ not found
         and: [[/usr/local/nvidia/toolkit, nvidia-container-(cli|runtime), libnvidia-container]]
         confidence: medium
+      - when:
+          - (needs?|requires?) (a newer )?glibc
+          - glibc( version)?( [\d.]+)? (that |which )?is (too old|not compatible|incompatible)
+          - (incompatible|newer|older) (version of )?glibc
+        and: [[nvidia-container-(cli|runtime|toolkit), container toolkit, nvidia-operator-validator]]
+        unless: $recovered
+        confidence: low
 
   device-node-group-permissions:
     summary: The /dev/nvidia* nodes are closed to the process that calls NVML. On SUSE they are open only to root and the group video.

@@ -13,6 +13,11 @@ causes:
           - failed to create symlinks under /dev/char
         unless: $recovered
         confidence: high
+      # A healthy validator warns "could not create symlink" of each link that is already there.
+      - when: (fails|failing|unable|cannot|cant)( to)? create (the )?((host|dev|device|char|/dev/char) ){0,3}symlinks
+        and: [validator, $gpu-stack]
+        unless: $recovered
+        confidence: low
 
   dra-driver-library-not-found:
     summary: The DRA driver's init container does not find libnvidia-ml.so.1 or nvidia-smi in the few directories that it searches under the driver root.
@@ -64,6 +69,13 @@ causes:
         until: [successfulcreate, 'created pod:']
         unless: [$recovered, 'pods (?!\S*(nvidia|gpu|nvdp|node-feature|nfd|dcgm))\S+ is forbidden']
         confidence: medium
+      - when:
+          - (hostpath( volumes| mounts)?|privileged (pods|containers)) (are|is) (being )?(not allowed|blocked|forbidden|denied|rejected)
+          - (blocked|rejected|denied|refused) by (the |a |our )?(pod ?security|psp|psa|scc)
+        and: [[$operator, nvidia-device-plugin, nvidia device plugin, dra-driver], [pod ?security\w*, psp, psa, scc]]
+        until: [successfulcreate, 'created pod:']
+        unless: [$recovered, 'pods (?!\S*(nvidia|gpu|nvdp|node-feature|nfd|dcgm))\S+ is forbidden']
+        confidence: low
 
   crds-not-upgraded:
     summary: The cluster has the CRDs of another release, because Helm neither upgrades nor removes them.

@@ -12,15 +12,19 @@ fabric-manager-not-running:
   - "cudaGetDeviceCount() failed. Error 802: system not yet initialized"
   - "fabric manager NVIDIA GPU driver interface version 550.54.15 don't match with driver version 550.90.07"
 mig-config-invalid:
+  - "MIG mode is on, but there are no instances"
   - "panic: all devices on the node must all be configured with the same migEnabled value"
   - "| No MIG devices found |\nFailed to allocate device vector A"
   - "error building device map: invalid MIG configuration: device 0 has no MIG devices configured"
   - "nvidia.com/gpu.product=NVIDIA-A100-SXM4-40GB-MIG-INVALID"
 node-has-no-gpu:
+  - "The NVIDIA plugin keeps restarting on our CPU-only workers"
+  - "A node with no GPU says nvidia-container-cli: initialization error: cuda error: unknown error"
   - "instance-type=t3.large Secure boot enabled NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver"
   - "[   9.1] NVRM: No NVIDIA GPU found."
   - "node.kubernetes.io/instance-type=m5.xlarge\nFailed to initialize NVML: could not load NVML library."
 secure-boot-rejects-module:
+  - "The NVIDIA module is blocked by Secure Boot"
   - "modprobe: ERROR: could not insert 'nvidia': Key was rejected by service"
   - "SecureBoot enabled\nERROR: Unable to load the kernel module 'nvidia.ko'."
 package-repo-unreachable:
@@ -29,6 +33,7 @@ package-repo-unreachable:
   - "Updating the package cache...\nErr:1 jammy InRelease\n  Temporary failure resolving 'mirror.example'\nCould not resolve Linux kernel version"
   - "nvidia-driver-ctr: Curl error (28): Timeout was reached"
 kernel-headers-unavailable:
+  - "The driver pod stops because linux-headers 5.15.0-25 is no longer available"
   - "nvidia-driver-ctr: E: Couldn't find any package by glob 'linux-headers-6.2.0-9-lowlatency'"
   - "Installing Linux kernel headers...\nError: Unable to find a match: kernel-headers-5.14.0-70.el9"
   - "nvidia-driver-daemonset-x\nE: Unable to locate package linux-headers-5.15.0-1-custom"
@@ -46,6 +51,7 @@ driver-library-version-mismatch:
 host-driver-conflicts-with-operator:
   - "ERROR: An NVIDIA kernel module 'nvidia-uvm' appears to already be loaded in your kernel."
 nouveau-loaded:
+  - "Our image loads the nouveau module before the NVIDIA installer runs"
   - "$ lsmod\nnouveau              2306048  1\nmxm_wmi 16384 1 nouveau"
   - "ERROR: The Nouveau kernel driver is currently in use by your system."
 cuda-newer-than-driver:
@@ -61,6 +67,7 @@ toolkit-config-dump-unusable:
   - "failed to run command chroot [/host containerd config dump]: exit status 1"
   - 'k3s, gpu-operator 24.9.1, CONTAINERD_SOCKET=/run/k3s/containerd/containerd.sock: no runtime for "nvidia" is configured'
 toolkit-glibc-mismatch:
+  - "The container toolkit requires a newer glibc than these hosts have"
   - "/usr/local/nvidia/toolkit/nvidia-container-runtime.real: /lib64/libc.so.6: version `GLIBC_2.34' not found"
 device-node-group-permissions:
   - "Failed to initialize NVML: Insufficient Permissions\ncrw-rw---- 1 root video 195, 0 /dev/nvidia0"
@@ -85,13 +92,16 @@ nvidia-not-default-runtime:
   - "E0101 factory.go:112] Incompatible strategy detected auto\nIf this is not a GPU node, you should set up a toleration"
   - 'gpu-operator 25.10.1: exec: "nvidia-smi": executable file not found in $PATH'
 nvidia-runtime-handler-missing:
+  - "sandbox fails: no runtime for nvidia is conf"
   - 'containerRuntimeEndpoint: unix:///run/containerd/containerd.sock CONTAINERD_SOCKET=/runtime/sock-dir/containerd.sock no runtime for "nvidia" is configured'
   - "failed to find runtime handler nvidia from runtime list map[crun:0xc0003]"
 dev-char-symlink-creation-fails:
+  - "The NVIDIA validator is unable to create the /dev/char symlinks"
   - "error validating driver installation: error creating symlinks: failed to get device nodes"
 dra-driver-library-not-found:
   - "/driver-root (/ on host): nvidia-smi: not found, libnvidia-ml.so.1: not found, current contents: [bin]."
 pod-security-blocks-pods:
+  - "Every gpu-operator daemon set is refused by Pod Security"
   - 'Error creating: pods "gpu-operator-node-feature-discovery-worker-x" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes'
 crds-not-upgraded:
   - "failed to create typed patch object (/cluster-policy; nvidia.com/v1, Kind=ClusterPolicy): .spec.cdi.nriPluginEnabled: field not declared in schema"
@@ -106,6 +116,12 @@ gpu-node-labels-missing:
 
 # Alarming, and harmless or no business of the GPU stack.
 none:
+  - "We have three CPU nodes and one with an A10, where the NVIDIA plugin crashes"
+  - "nvidia-operator-validator: Could not create symlink: /host-dev-char/195:0: file exists"
+  - "I blacklisted nouveau, since nouveau conflicts with the NVIDIA driver, and the exporter is still slow"
+  - "Our GPU training binary requires glibc 2.35"
+  - "The kernel headers are missing, so our eBPF agent does not build"
+  - "gpu-operator has the label pod-security.kubernetes.io/enforce=privileged, and metrics are late"
   - "Failed to initialize NVML: Unknown Error.\nIf this is a GPU node, did you set the docker default runtime to `nvidia`?"
   - "On microk8s: Failed to created FS watcher."
   - "Our web app fails to build since the kernel update, on a node that has a GPU"
