@@ -90,10 +90,11 @@ def gpu_cell(request: pytest.FixtureRequest) -> CellRun:
 @pytest.fixture
 def gpu_log_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
     """The folder for this test's logs."""
+    from harness.core.paths import cell_folder
     from harness.lifecycle.progress import log_to
 
     out, cell = request.config.getoption("gpu_out"), _cell(request)
-    folder = out / "cells" / cell.id if out and cell else request.getfixturevalue("tmp_path")
+    folder = cell_folder(out, cell.id) if out and cell else request.getfixturevalue("tmp_path")
     folder.mkdir(parents=True, exist_ok=True)
     if cell:
         cell.keep_evidence_in(folder, out)

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import releases, spec
 from harness.bisection.subject import CARRIED_FIELDS, Subject
 from harness.core import secrets
-from harness.core.errors import InputError, Problem
+from harness.core.errors import InputError, Problem, collect
 from harness.diagnosis.check import read_stated
 from harness.lifecycle import availability
 from harness.lifecycle.planning import read_cluster
@@ -36,9 +36,9 @@ def read_subject(
     file: str, cluster: str, candidate: str | None, versions: Versions, upgrade: bool | None
 ) -> Subject:
     problems: list[Problem] = []
-    with readers.collect(problems):
+    with collect(problems):
         site = read_cluster(cluster, candidate)
-    with readers.collect(problems):
+    with collect(problems):
         scenario, cells = _read_file(file)
     readers.raise_any(problems)
     row = _row(site, versions, sorted({v for each in cells for v in each.operator}, key=rank))

@@ -1,13 +1,11 @@
 """What `run` was asked for, and all that can be wrong with it."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from harness.cli.out_folder import folder_problems
-from harness.core.errors import InputError, Problem
+from harness.core.errors import InputError, Problem, attempt
 from harness.core.results import RunResult
 from harness.lifecycle.planning import Plan, make_plan
 from harness.lifecycle.remote.hosts import SshWorker, read_workers, refuse_shared_clusters
@@ -17,8 +15,6 @@ from harness.lifecycle.shards import read_shard
 from harness.lifecycle.time_limit import TimeLimit
 from harness.report.files import RESULTS
 from harness.report.reading import read_results
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -57,28 +53,20 @@ class RunRequest:
     def checked(self) -> Checked:
         """Raises with every problem of the files and the flags."""
         problems: list[Problem] = []
-
-        def attempt(read: Callable[..., T], *arguments: object) -> T | None:
-            try:
-                return read(*arguments)
-            except InputError as error:
-                problems.extend(error.problems)
-                return None
-
-        plan = attempt(make_plan, self.scenarios, self.cluster, self.candidate)
+        plan = attempt(problems, make_plan, self.scenarios, self.cluster, self.candidate)
         problems += folder_problems(self.out)
-        attempt(id_filter, self.keyword)
-        attempt(TimeLimit, self.max_time)
+        attempt(problems, id_filter, self.keyword)
+        attempt(problems, TimeLimit, self.max_time)
         if self.shard is not None:
-            attempt(read_shard, self.shard)
-        processes = attempt(_read_processes, self.processes)
-        remote = attempt(read_workers, self.workers) or []
-        earlier = attempt(read_results, self.resume / RESULTS) if self.resume else None
-        selection = plan and attempt(select, plan, self.keyword, self.cells, self.shard)
+            attempt(problems, read_shard, self.shard)
+        processes = attempt(problems, _read_processes, self.processes)
+        remote = attempt(problems, read_workers, self.workers) or []
+        earlier = attempt(problems, read_results, self.resume / RESULTS) if self.resume else None
+        selection = plan and attempt(problems, select, plan, self.keyword, self.cells, self.shard)
         if plan and remote:
-            attempt(refuse_shared_clusters, plan.cluster)
+            attempt(problems, refuse_shared_clusters, plan.cluster)
         if selection and earlier and self.resumes_in_place:
-            attempt(refuse_to_drop, earlier, selection.cells)
+            attempt(problems, refuse_to_drop, earlier, selection.cells)
         if problems or not plan or not selection:
             raise InputError(problems)
         return Checked(plan, selection, processes, remote, earlier)

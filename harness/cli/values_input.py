@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from harness.core.errors import InputError, Problem
+from harness.core.errors import InputError, Problem, collect
 from harness.diagnosis import Reader
 from harness.diagnosis.check.inputs import Stated, read_stated
 from harness.releases import known_versions
@@ -22,7 +22,7 @@ def read_input(
     problems: list[Problem] = []
     stated = read_stated("", "")
     if values is not None:
-        with readers.collect(problems):
+        with collect(problems):
             stated = read_stated(_text(values), "stdin" if values == "-" else values)
     read_version = version_reader(known_versions())
     read = {

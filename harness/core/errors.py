@@ -1,8 +1,12 @@
 """The harness's errors. Each kind maps to one exit status."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class ExitStatus(IntEnum):
@@ -40,6 +44,21 @@ class InputError(HarnessError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(dict.fromkeys(problems))
         super().__init__("\n".join(map(str, self.problems)))
+
+
+@contextmanager
+def collect(problems: list[Problem]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        problems.extend(error.problems)
+
+
+def attempt(problems: list[Problem], read: Callable[..., T], *arguments: object) -> T | None:
+    """What `read` returns, or None with its problems added to `problems`."""
+    with collect(problems):
+        return read(*arguments)
+    return None
 
 
 class InfrastructureError(HarnessError):

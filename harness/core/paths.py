@@ -1,9 +1,11 @@
-"""Where shipped files, the cache and the state live."""
+"""Where shipped files, the cache, the state and a cell's logs live."""
 
 import os
 from pathlib import Path
 
 import platformdirs
+
+CELLS = "cells"
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -22,6 +24,11 @@ def cache_dir() -> Path:
 def state_dir() -> Path:
     """The record of each cluster that exists, with its kubeconfig."""
     return _chosen("GPU_HARNESS_STATE_DIR") or platformdirs.user_state_path("gpu-harness")
+
+
+def cell_folder(out: Path, cell_id: str) -> Path:
+    """A cell's logs and bundle, in the folder that holds results.json."""
+    return out / CELLS / cell_id
 
 
 def _chosen(variable: str) -> Path | None:

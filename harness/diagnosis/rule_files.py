@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.core.errors import Problem
+from harness.core.errors import Problem, collect
 from harness.diagnosis.conditions import Condition
 from harness.diagnosis.environment import FACTS
 from harness.diagnosis.evidence import CONFIDENCES
@@ -24,7 +24,7 @@ def add_rule_files(book: Rulebook, paths: Sequence[Path], causes: Sequence[str] 
     problems: list[Problem] = []
     reader = _FileReader(book, causes)
     for path in paths:
-        with readers.collect(problems):
+        with collect(problems):
             book.add(reader.read(open_document(path, problems)))
     readers.raise_any(problems)
 
@@ -47,14 +47,14 @@ class _FileReader:
         for name, node in _entries(root, "signals", problems):
             if name in self._signals:
                 problems.append(node.problem(f"the signal {name} exists already", "Rename it."))
-            with readers.collect(problems):
+            with collect(problems):
                 signals[name] = self._condition(node)
             self._signals.append(name)  # only now, so that no signal can refer to itself
         entries = _entries(root, "causes", problems)
         self._causes += [name for name, _ in entries]
         causes = {}
         for name, node in entries:
-            with readers.collect(problems):
+            with collect(problems):
                 causes[name] = self._cause(node)
         advice = readers.mapping_of(
             "an entry of collect",

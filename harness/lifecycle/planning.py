@@ -1,19 +1,16 @@
 """From the user's files to cells, with every problem found before anything is created."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from harness import faults, releases, spec, stack
 from harness.core import secrets
-from harness.core.errors import InputError, Problem
+from harness.core.errors import InputError, Problem, attempt
 from harness.lifecycle import availability
 from harness.spec import CANDIDATE, Axes, Cell, ClusterSpec, Scenario
 from harness.spec.text import expand_home
-
-T = TypeVar("T")
 
 DEFAULT_CLUSTER = "embedded"
 DEFAULT_SCENARIO = "default"
@@ -64,21 +61,13 @@ def check_version(cluster: ClusterSpec, written: str, flag: str) -> str:
 
 def make_plan(scenarios: Sequence[str], cluster: str, candidate: str | None = None) -> Plan:
     problems = _candidate_problems(candidate)
-
-    def attempt(read: Callable[[str], T], argument: str) -> T | None:
-        try:
-            return read(argument)
-        except InputError as error:
-            problems.extend(error.problems)
-            return None
-
-    if site := attempt(_load_cluster, cluster):
+    if site := attempt(problems, _load_cluster, cluster):
         site = _with_candidate(site, candidate)
         problems.extend(availability.cluster_problems(site))
     by_slug: dict[str, Scenario] = {}
     planned: list[PlannedCell] = []
     for argument in scenarios or ([] if site and site.probes_only else [DEFAULT_SCENARIO]):
-        if not (cells := attempt(_read_cells, argument)):
+        if not (cells := attempt(problems, _read_cells, argument)):
             continue
         scenario = cells[0].scenario
         earlier = by_slug.setdefault(scenario.slug, scenario)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.core.errors import InputError, Problem
+from harness.core.paths import cell_folder
 from harness.core.results import CellResult, RunResult
 from harness.core.vocabulary import Verdict
 from harness.lifecycle.inputs import Inputs
@@ -59,7 +60,7 @@ def resume(earlier: RunResult, spec: ClusterSpec, cells: Sequence[PlannedCell]) 
 def carry_logs(resumed: Resumed, cells: Sequence[PlannedCell], old: Path, new: Path) -> None:
     """A kept cell keeps its folder. One that runs again must not show an older bundle."""
     for planned in cells:
-        source, target = (folder / "cells" / planned.cell.id for folder in (old, new))
+        source, target = (cell_folder(folder, planned.cell.id) for folder in (old, new))
         is_kept = planned.cell.id in resumed.kept
         if not is_kept or source.resolve() != target.resolve():
             shutil.rmtree(target, ignore_errors=True)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from harness.core.paths import CELLS
 from harness.core.results import CellResult, Pod, StackState
 from harness.core.vocabulary import Verdict
 from harness.report.text import printable
 
 OperatorPath = tuple[str, ...]
 
-LOGS = "cells"
 GRAVEST_FIRST = (
     Verdict.FAILED,
     Verdict.FLAKY,
@@ -88,4 +88,4 @@ def phases(cell: CellResult) -> dict[str, float]:
 
 def log_folder(cell: CellResult) -> PurePosixPath:
     """Relative to results.json."""
-    return PurePosixPath(LOGS, cell.id)
+    return PurePosixPath(CELLS, cell.id)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from harness.core.errors import InputError, Problem
+from harness.core.paths import CELLS
 from harness.core.results import CellResult
-from harness.report.cells import LOGS, log_folder
+from harness.report.cells import log_folder
 from harness.report.files import FILES, RESULTS, write_renderings, write_results
 from harness.report.merging import Merged
 from harness.report.reading import Source, read_results
@@ -24,7 +25,7 @@ def write_report(
     if reason := _why_not(real, [each.path for each in (*sources, *baseline)]):
         raise InputError([Problem("--out", None, f"{folder} {reason}", "Choose another folder.")])
     if (folder / RESULTS).exists():  # an earlier report, whose logs would pass for these
-        shutil.rmtree(folder / LOGS, ignore_errors=True)
+        shutil.rmtree(folder / CELLS, ignore_errors=True)
     for cell in merged.run.cells:
         _bring_along(cell, merged.homes[cell.id], folder)
     write_results(merged.run, folder)
@@ -33,8 +34,8 @@ def write_report(
 def _why_not(folder: Path, inputs: Sequence[Path]) -> str | None:
     for path in inputs:
         home, real = path.parent.resolve(), path.resolve()
-        overwritten = real in [folder / name for name in FILES] or folder / LOGS in real.parents
-        if overwritten or home == folder or folder.is_relative_to(home / LOGS):
+        overwritten = real in [folder / name for name in FILES] or folder / CELLS in real.parents
+        if overwritten or home == folder or folder.is_relative_to(home / CELLS):
             return f"would mix the report with its input {path}"
     if not os.path.lexists(folder / RESULTS):
         return None

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from harness.core.errors import InputError, Problem
+from harness.core.errors import InputError, Problem, collect
+from harness.core.paths import CELLS
 from harness.core.results import RunResult
-from harness.report.cells import LOGS
 from harness.report.files import RESULTS
 from harness.report.text import printable
 
@@ -34,10 +34,8 @@ def read_sources(given: Iterable[Path], out: Path | None = None) -> list[Source]
         if not paths:
             problems.append(Problem(str(place), None, f"holds no {RESULTS}", _WHAT_TO_GIVE))
         for path in paths:
-            try:
+            with collect(problems):
                 found.append(Source(path, read_results(path)))
-            except InputError as error:
-                problems += error.problems
         sources += _without_their_reports(found, out)
     if problems:
         raise InputError(problems)
@@ -89,7 +87,7 @@ def _search(folder: Path) -> Iterator[Path]:
     for place, folders, files in os.walk(folder, onerror=unreadable):
         folders.sort()
         if RESULTS in files:
-            folders[:] = [name for name in folders if name != LOGS]
+            folders[:] = [name for name in folders if name != CELLS]
             yield Path(place, RESULTS)
 
 

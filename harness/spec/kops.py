@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from harness.core.errors import Problem
+from harness.core.errors import Problem, collect
 from harness.spec import readers
 from harness.spec.cluster_fields import read_seconds
 from harness.spec.helm_scalars import YAML_BOOLEANS
@@ -112,7 +112,7 @@ def _read_tags(node: Node) -> dict[str, str]:
     problems: list[Problem] = []
     tags = {}
     for key, child in node.value.items():
-        with readers.collect(problems):
+        with collect(problems):
             name = _tag_text("a tag's name")(Node(child.source, child.line, key))
             if _RESERVED_TAGS.fullmatch(name):
                 advice = "Use the keys owner and expires_after, or choose another name."

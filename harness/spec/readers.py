@@ -3,13 +3,12 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from harness.core.errors import InputError, Problem
+from harness.core.errors import InputError, Problem, collect
 from harness.spec.text import expand_home
 from harness.spec.tree import Node
 
@@ -18,14 +17,6 @@ SCHEMA = 1
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
 Reader = Callable[[Node], T]
-
-
-@contextmanager
-def collect(problems: list[Problem]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        problems.extend(error.problems)
 
 
 def raise_any(problems: Collection[Problem]) -> None:

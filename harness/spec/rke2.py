@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from harness.core.errors import Problem
+from harness.core.errors import Problem, collect
 from harness.spec import readers
 from harness.spec.rke2_hosts import (
     SSH_FIELDS,
@@ -90,7 +90,7 @@ def _read_config(node: Node) -> Rke2Config:
     problems: list[Problem] = []
     config: Rke2Config = {}
     for key, child in node.value.items():
-        with readers.collect(problems):
+        with collect(problems):
             if key.rstrip("+") in _OURS_TO_SET:
                 raise child.error(f"the harness decides RKE2's {key}", "Remove it.")
             read = readers.list_of(readers.text) if isinstance(child.value, list) else readers.text

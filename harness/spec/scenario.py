@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from pydantic import Field
 
-from harness.core.errors import Problem
+from harness.core.errors import Problem, collect
 from harness.spec import readers
 from harness.spec.axes import Axes
 from harness.spec.document import open_document
@@ -98,15 +98,15 @@ def load_scenario(path: Path, known_versions: Sequence[str] = ()) -> Scenario:
     fields.pop("schema", None)
     if exclude := fields.pop("exclude", None):
         matrix = fields.get("matrix") if readers.is_stated(root, "matrix") else {}
-        with readers.collect(problems):
+        with collect(problems):
             read_excludes = readers.list_of(lambda node: axis_readers.exclude(node, matrix))
             fields["exclude"] = read_excludes(exclude)
     cells = _cells(root, fields, problems)
     if values_at := fields.pop("values_at", None):
-        with readers.collect(problems):
+        with collect(problems):
             fields["values_at"] = read_values_at(values_at, cells)
     if issues := fields.pop("known_issues", None):
-        with readers.collect(problems):
+        with collect(problems):
             read_issues = readers.list_of(
                 lambda node: read_known_issue(node, known_versions, cells)
             )

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.core.errors import Problem
+from harness.core.errors import Problem, collect
 from harness.spec.axes import ACCEPT_ENVVAR_UNPRIVILEGED, ACCEPT_VOLUME_MOUNTS
 from harness.spec.helm_scalars import GO_BOOLEANS, YAML_BOOLEANS, helm_scalar
 from harness.spec.parsing import parse
-from harness.spec.readers import collect, path_beside_file, raise_any
+from harness.spec.readers import path_beside_file, raise_any
 from harness.spec.text import expand_home, read_text, why_unreadable
 from harness.spec.tree import Node
 

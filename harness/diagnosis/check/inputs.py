@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from harness.core.errors import InputError, Problem
+from harness.core.errors import InputError, Problem, collect
 from harness.spec import Values, readers
 from harness.spec.parsing import parse
 from harness.spec.tree import Node
@@ -30,7 +30,7 @@ def read_stated(text: str, source: str) -> Stated:
     header = HELM_GET_HEADER.search(text)
     roots = list(_documents(HELM_GET_HEADER.sub("", text, count=1), source, problems))
     manifests = [each for root in roots for each in _manifests(root)]
-    with readers.collect(problems):
+    with collect(problems):
         if manifests:
             stated = _from_manifest(_the_operators(manifests), text, problems)
         else:

@@ -15,6 +15,7 @@ import execnet
 import pytest
 
 from harness.core.errors import ExitStatus, InfrastructureError
+from harness.core.paths import cell_folder
 from harness.core.scratch import lasting_scratch_folder
 from harness.lifecycle.pickling import pickled
 from harness.lifecycle.remote import parcels
@@ -95,7 +96,7 @@ class RemoteWorkers:
         if files := getattr(report, "gpu_files", None):
             cell, parcel = files
             try:
-                parcels.unpack(parcel, self._config.getoption("gpu_out") / "cells" / cell)
+                parcels.unpack(parcel, cell_folder(self._config.getoption("gpu_out"), cell))
             except (OSError, tarfile.TarError) as error:
                 self._session.recorder.record_error(f"cannot save the logs of {cell}: {error}")
 

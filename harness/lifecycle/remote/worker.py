@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from harness.core.paths import cell_folder
 from harness.lifecycle.pytest_arguments import isolated_pytest
 from harness.lifecycle.pytest_session import CELL_RUN
 from harness.lifecycle.remote.parcels import packed
@@ -56,7 +57,7 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if call.when == "teardown" and (cell := item.stash.get(CELL_RUN, None)):
-        folder = item.config.getoption("gpu_out") / "cells" / cell.id
+        folder = cell_folder(item.config.getoption("gpu_out"), cell.id)
         if folder.is_dir():
             vars(report)["gpu_files"] = [cell.id, packed(folder)]
             shutil.rmtree(folder, ignore_errors=True)
