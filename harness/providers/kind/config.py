@@ -31,8 +31,13 @@ def kind_config(
             "scheduler": no_election,
             "etcd": {"local": etcd},
         },
-        # A node's GPU count otherwise lags its device plugin by up to 10 s.
-        {"kind": "KubeletConfiguration", "nodeStatusUpdateFrequency": "1s"},
+        {
+            "kind": "KubeletConfiguration",
+            # A node's GPU count otherwise lags its device plugin by up to 10 s.
+            "nodeStatusUpdateFrequency": "1s",
+            # The default, which the line above would turn into 1 s even when nothing has changed.
+            "nodeStatusReportFrequency": "5m",
+        },
     ]
     config: dict[str, Any] = {
         "apiVersion": "kind.x-k8s.io/v1alpha4",
