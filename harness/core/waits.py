@@ -156,7 +156,7 @@ def wait_for(
 def _pause(state: tenacity.RetryCallState) -> float:
     """On a busy machine, looking takes the CPU from what is awaited. A short wait stays prompt."""
     if state.outcome and isinstance(seen := state.outcome.exception(), _Holding):
-        return seen.pause
+        return seen.pause * slowdown(most=3)
     a_tenth_so_far = (state.seconds_since_start or 0) / 10
     return min(max(_USUAL_PAUSE_SECONDS, a_tenth_so_far), _USUAL_PAUSE_SECONDS * slowdown(most=3))
 

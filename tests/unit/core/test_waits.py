@@ -126,6 +126,16 @@ def test_a_long_wait_looks_less_often_on_a_busy_machine(clock, busy_machine, slo
     assert times[-1] - times[-2] == pytest.approx(last_pause)
 
 
+@pytest.mark.parametrize(("slowdown", "looked_at"), [(1, [0, 1, 2, 3]), (5, [0, 3, 6, 9, 12])])
+def test_a_steady_value_is_looked_at_less_often_on_a_busy_machine(
+    clock, busy_machine, slowdown, looked_at
+):
+    busy_machine(slowdown)
+    times = []
+    wait_for("x", lambda: times.append(clock.now), Deadline(60), steady_for=2.2)
+    assert times == looked_at
+
+
 def test_a_value_that_never_settles_times_out(clock):
     with pytest.raises(WaitTimeout, match="not yet stayed unchanged for 3 s"):
         wait_for("x", lambda: clock.now, Deadline(60), steady_for=3)
