@@ -16,6 +16,7 @@ from harness.machine.engine import Engine
 from harness.machine.engine.layers import add_layer, ensure_image, imported
 
 ETCD_TAG = "3.5.16-0"  # kubeadm picks etcd's flags by this tag
+KUBEADM_PATCHES = "/kind/patches"
 
 _HERE = Path(__file__).parent
 _PACKAGES = (
@@ -32,7 +33,10 @@ _RUN_INPUTS = ["tar -x -C /inputs && sh /inputs/script.sh"]
 _PAUSE_TAGS = ("3.8", "3.10", "3.10.1", "3.10.2")
 # Go programs spend less CPU time with rarer collections, and with no second thread to wake for each
 # request. The units of containerd and kubelet set the same.
-_FRUGAL_GO = ("GOGC=400", "GOMAXPROCS=1")
+_ONE_THREAD = "GOMAXPROCS=1"
+_RARE_COLLECTIONS = "GOGC=400"
+# Four times what the API server holds. Nearer to it, Go collects sooner.
+_MEMORY_AIM = "GOMEMLIMIT=500MiB"
 
 log = logging.getLogger(__name__)
 
@@ -110,11 +114,12 @@ def _images(servers: list[Path], version: str) -> list[Image]:
         Image(
             [f"registry.k8s.io/{file.name}:v{version}"],
             [base, {f"usr/local/bin/{file.name}": file}],
-            env=_FRUGAL_GO,
+            env=(_ONE_THREAD, _RARE_COLLECTIONS, _MEMORY_AIM),
         )
         for file in servers
     ]
     etcd_layers: list[Layer] = [base, {"usr/local/bin/etcd": etcd}]
-    images.append(Image([f"registry.k8s.io/etcd:{ETCD_TAG}"], etcd_layers, env=_FRUGAL_GO))
+    # Its heap is bytes, which are cheap to collect.
+    images.append(Image([f"registry.k8s.io/etcd:{ETCD_TAG}"], etcd_layers, env=(_ONE_THREAD,)))
     pauses = [f"registry.k8s.io/pause:{tag}" for tag in _PAUSE_TAGS]
     return [*images, Image(pauses, [base], command=["catatonit", "-P"])]

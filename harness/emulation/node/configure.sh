@@ -16,6 +16,11 @@ rm /usr/sbin/policy-rc.d
 
 cp -R /inputs/files/. /
 chmod +x /usr/local/bin/*
+# Nothing routes by these pods' readiness, and kubelet would ask each of them every second.
+mkdir /kind/patches
+for pod in etcd kube-apiserver kube-scheduler; do
+    echo "spec: {containers: [{name: $pod, readinessProbe: null}]}" >"/kind/patches/$pod.yaml"
+done
 systemctl enable containerd kubelet
 # These would change the kernel or the clock, which the host shares.
 systemctl mask systemd-binfmt systemd-sysctl systemd-modules-load systemd-pstore \

@@ -20,6 +20,17 @@ def test_kubeadm_waits_for_the_control_plane_as_long_as_we_do():
     assert cluster["apiServer"]["timeoutForControlPlane"] == "900s"
 
 
+@pytest.mark.parametrize(
+    "setting", ["experimental-", "unix:", "featureGates", "imageTag", "/kind/"]
+)
+def test_a_published_node_gets_no_setting_that_needs_our_programs(setting):
+    def has_it(local_image):
+        config = kind_config(0, local_image=local_image, cgroup_v1=False, seconds=1)
+        return setting in "".join(config["kubeadmConfigPatches"])
+
+    assert has_it(local_image=True) and not has_it(local_image=False)
+
+
 def test_kubeadms_reason_is_shown_in_place_of_its_stack_trace():
     reason = "error execution phase wait-control-plane: context deadline exceeded"
     said = f"Command Output: I1231 starting\nerror: {reason}\n" + "runtime.main\n" * 30
