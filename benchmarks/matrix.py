@@ -5,7 +5,6 @@ A run that is already in OUT is not repeated, so an interrupted benchmark goes o
 """
 
 import argparse
-import contextlib
 import json
 import math
 import os
@@ -14,7 +13,8 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,7 @@ SCENARIO = Path(__file__).resolve().with_name("matrix.yaml")
 CHECKOUT = SCENARIO.parent.parent
 LIMIT_SECONDS = 3 * 3600
 SAMPLE_SECONDS = 0.5
+CROWD = 3
 SEEN = {
     "ask",
     "runtime_class",
@@ -117,16 +118,6 @@ def at_commit(commit: str, like: Harness) -> Harness:
     return Harness(["env", f"GPU_HARNESS_CACHE_DIR={cache}", *program], like.cluster, like.out)
 
 
-@contextlib.contextmanager
-def under_load() -> Iterator[None]:
-    """One process for each core, that never waits."""
-    with contextlib.ExitStack() as cleanup:
-        for _ in range(os.cpu_count() or 1):
-            spin = ["timeout", str(LIMIT_SECONDS), sys.executable, "-c", "while True: pass"]
-            cleanup.callback(cleanup.enter_context(subprocess.Popen(spin)).terminate)
-        yield
-
-
 def speed(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
     """The sides take turns, so that a change in the machine's pace meets each of them."""
     sides = {"fresh": (ours, ["--fresh", "-n0"]), "default": (ours, [])}
@@ -161,13 +152,19 @@ def scale(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
 
 
 def steadiness(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
-    """The runs of `scale`, and half as many cells again, shuffled and with the cores contested."""
-    # As if the load came later. Left to choose, a run on a busy machine takes one worker.
-    crowded = [str(SCENARIO), f"-n{(os.cpu_count() or 1) + 1}"]
-    seeds = range(1, math.ceil((flags.copies + 1) / 2) + 1)
-    with under_load():
-        loaded = [ours.timed(f"loaded-{seed}", *crowded, f"--shuffle={seed}") for seed in seeds]
-    return [*scale(ours, flags), *loaded]
+    """The runs of `scale`, and half as many cells again in shuffled runs that crowd each other.
+
+    The CPU time and memory shown for such a run are those of the whole crowd.
+    """
+    # Each as if it were alone. Left to choose, a run on a busy machine takes one worker.
+    workers = f"-n{(os.cpu_count() or 1) + 1}"
+
+    def shuffled(seed: int) -> Timed:
+        return ours.timed(f"loaded-{seed}", SCENARIO, workers, f"--shuffle={seed}")
+
+    idle, crowds = scale(ours, flags), math.ceil((flags.copies + 1) / 2 / CROWD)
+    with ThreadPoolExecutor(CROWD) as pool:
+        return [*idle, *pool.map(shuffled, range(1, crowds * CROWD + 1))]
 
 
 def observed(cell: CellResult) -> object:
