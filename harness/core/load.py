@@ -24,12 +24,15 @@ class WorkClock:
     def __init__(self, root: Path = Path("/")) -> None:
         self._root = root
         self._seconds = 0.0
+        self.stretch = 1.0
+        """How long each of those seconds took, between the last two readings."""
         self._read_at, self._ticks = time.monotonic(), _idle_and_all_ticks(root)
 
     def read(self) -> float:
         now, ticks = time.monotonic(), _idle_and_all_ticks(self._root)
         idle = (ticks[0] - self._ticks[0]) / max(ticks[1] - self._ticks[1], 1)
-        self._seconds += (now - self._read_at) * (1 - (1 - idle) * (1 - 1 / slowdown()))
+        self.stretch = 1 / (1 - (1 - idle) * (1 - 1 / slowdown()))
+        self._seconds += (now - self._read_at) / self.stretch
         self._read_at, self._ticks = now, ticks
         return self._seconds
 

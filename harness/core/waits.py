@@ -16,6 +16,7 @@ _QUIET_SECONDS = 30
 _CAP_TIMES = 6
 _USUAL_PAUSE_SECONDS = 0.4
 _LONGEST_STEADY_PAUSE_SECONDS = 1
+_PAUSE_TIMES = 3
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +34,8 @@ class NotYet(Exception):
 
 
 class _Holding(NotYet):
-    def __init__(self, seconds: float) -> None:
-        self.pause = min(seconds / 2, _LONGEST_STEADY_PAUSE_SECONDS)
+    def __init__(self, seconds: float, stretch: float = 1) -> None:
+        self.pause = min(seconds / 2, _LONGEST_STEADY_PAUSE_SECONDS) * min(stretch, _PAUSE_TIMES)
         super().__init__(f"it holds, but has not yet stayed unchanged for {seconds:.3g} s")
 
 
@@ -156,9 +157,10 @@ def wait_for(
 def _pause(state: tenacity.RetryCallState) -> float:
     """On a busy machine, looking takes the CPU from what is awaited. A short wait stays prompt."""
     if state.outcome and isinstance(seen := state.outcome.exception(), _Holding):
-        return seen.pause * slowdown(most=3)
+        return seen.pause
     a_tenth_so_far = (state.seconds_since_start or 0) / 10
-    return min(max(_USUAL_PAUSE_SECONDS, a_tenth_so_far), _USUAL_PAUSE_SECONDS * slowdown(most=3))
+    longest = _USUAL_PAUSE_SECONDS * slowdown(most=_PAUSE_TIMES)
+    return min(max(_USUAL_PAUSE_SECONDS, a_tenth_so_far), longest)
 
 
 def _steady(look: Callable[[], T], seconds: float) -> Callable[[], T]:
@@ -172,8 +174,9 @@ def _steady(look: Callable[[], T], seconds: float) -> Callable[[], T]:
             raise
         if not streak or streak[0][0] != value:
             streak[:] = [(value, WorkClock())]
-        if streak[0][1].read() < seconds:
             raise _Holding(seconds)
+        if (clock := streak[0][1]).read() < seconds:
+            raise _Holding(seconds, clock.stretch)
         return value
 
     return steady_look

@@ -126,11 +126,11 @@ def test_a_long_wait_looks_less_often_on_a_busy_machine(clock, busy_machine, slo
     assert times[-1] - times[-2] == pytest.approx(last_pause)
 
 
-@pytest.mark.parametrize(("slowdown", "looked_at"), [(1, [0, 1, 2, 3]), (5, [0, 3, 6, 9, 12])])
-def test_a_steady_value_is_looked_at_less_often_on_a_busy_machine(
-    clock, busy_machine, slowdown, looked_at
+@pytest.mark.parametrize(("idle", "looked_at"), [(1, [0, 1, 2, 3]), (0, [0, 1, 4, 7, 10, 13])])
+def test_a_steady_value_is_looked_at_less_often_only_while_the_machine_is_busy(
+    clock, busy_machine, idle, looked_at
 ):
-    busy_machine(slowdown)
+    busy_machine(slowdown=5, idle=idle)
     times = []
     wait_for("x", lambda: times.append(clock.now), Deadline(60), steady_for=2.2)
     assert times == looked_at
