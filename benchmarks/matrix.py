@@ -27,6 +27,8 @@ CHECKOUT = SCENARIO.parent.parent
 LIMIT_SECONDS = 3 * 3600
 SAMPLE_SECONDS = 0.5
 CROWD = 3
+# What one run would take on 2 idle cores. Left to choose, it would see the others and take one.
+CROWD_WORKERS = 3
 SEEN = {
     "ask",
     "runtime_class",
@@ -65,9 +67,11 @@ class Harness:
     cluster: str
     out: Path
 
+    def figures_of(self, name: str) -> Path:
+        return self.out / f"{name}.json"
+
     def timed(self, name: str, *arguments: str | Path) -> Timed:
-        folder = self.out / name
-        figures = folder.with_suffix(".json")
+        folder, figures = self.out / name, self.figures_of(name)
         if not figures.exists():
             flags = [f"--out={folder}", f"--cluster={self.cluster}", *map(str, arguments)]
             measured = measure([*self.command, "run", *flags], folder.with_suffix(".log"))
@@ -152,19 +156,23 @@ def scale(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
 
 
 def steadiness(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
-    """The runs of `scale`, and half as many cells again in shuffled runs that crowd each other.
+    """The runs of `scale`, and at least half as many cells again under load."""
+    seeds = range(1, math.ceil((flags.copies + 1) / 2) + 1, CROWD)
+    return [*scale(ours, flags), *(run for first in seeds for run in crowd(ours, first))]
 
-    The CPU time and memory shown for such a run are those of the whole crowd.
-    """
-    # Each as if it were alone. Left to choose, a run on a busy machine takes one worker.
-    workers = f"-n{(os.cpu_count() or 1) + 1}"
 
-    def shuffled(seed: int) -> Timed:
-        return ours.timed(f"loaded-{seed}", SCENARIO, workers, f"--shuffle={seed}")
+def crowd(ours: Harness, first_seed: int) -> list[Timed]:
+    """Shuffled runs, all at once. The CPU time and memory shown for each are those of all."""
+    names = {f"crowded-{seed}": seed for seed in range(first_seed, first_seed + CROWD)}
+    if not all(ours.figures_of(name).exists() for name in names):  # the rest would have no load
+        for name in names:
+            ours.figures_of(name).unlink(missing_ok=True)
 
-    idle, crowds = scale(ours, flags), math.ceil((flags.copies + 1) / 2 / CROWD)
+    def shuffled(name: str) -> Timed:
+        return ours.timed(name, SCENARIO, f"-n{CROWD_WORKERS}", f"--shuffle={names[name]}")
+
     with ThreadPoolExecutor(CROWD) as pool:
-        return [*idle, *pool.map(shuffled, range(1, crowds * CROWD + 1))]
+        return list(pool.map(shuffled, names))
 
 
 def observed(cell: CellResult) -> object:

@@ -76,7 +76,7 @@ def _local_control_plane() -> list[dict[str, Any]]:
     etcd = {
         # One install of NVIDIA's operator makes thousands of reads, which TCP and TLS make dearer.
         "listen-client-urls": _ETCD_SOCKET,
-        # kubeadm's 5 s wakes the API server for each kind of object. It asks when it needs to know.
+        # kubeadm's 5 s wakes the API server for each kind of object. A read asks by itself.
         "experimental-watch-progress-notify-interval": "10m",
         "backend-batch-interval": "1s",
         "snapshot-count": "1000",  # the writes between two trims of the log in its memory
@@ -84,7 +84,7 @@ def _local_control_plane() -> list[dict[str, Any]]:
     api_server = {
         "etcd-servers": _ETCD_SOCKET,
         **dict.fromkeys(("etcd-cafile", "etcd-certfile", "etcd-keyfile"), ""),
-        # A cache holds its last 100 changes. These are large, and come anew with each install.
+        # A cache holds at least 100 changes. These are large, and come anew with each install.
         "watch-cache-sizes": "customresourcedefinitions.apiextensions.k8s.io#0,secrets#0",
         "etcd-compaction-interval": "1m",
     }
