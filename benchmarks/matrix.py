@@ -5,6 +5,7 @@ A run that is already in OUT is not repeated, so an interrupted benchmark goes o
 """
 
 import argparse
+import contextlib
 import json
 import math
 import os
@@ -13,8 +14,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,9 +26,6 @@ SCENARIO = Path(__file__).resolve().with_name("matrix.yaml")
 CHECKOUT = SCENARIO.parent.parent
 LIMIT_SECONDS = 3 * 3600
 SAMPLE_SECONDS = 0.5
-CROWD = 3
-# What one run would take on 2 idle cores. Left to choose, it would see the others and take one.
-CROWD_WORKERS = 3
 SEEN = {
     "ask",
     "runtime_class",
@@ -67,11 +64,9 @@ class Harness:
     cluster: str
     out: Path
 
-    def figures_of(self, name: str) -> Path:
-        return self.out / f"{name}.json"
-
     def timed(self, name: str, *arguments: str | Path) -> Timed:
-        folder, figures = self.out / name, self.figures_of(name)
+        folder = self.out / name
+        figures = folder.with_suffix(".json")
         if not figures.exists():
             flags = [f"--out={folder}", f"--cluster={self.cluster}", *map(str, arguments)]
             measured = measure([*self.command, "run", *flags], folder.with_suffix(".log"))
@@ -122,6 +117,16 @@ def at_commit(commit: str, like: Harness) -> Harness:
     return Harness(["env", f"GPU_HARNESS_CACHE_DIR={cache}", *program], like.cluster, like.out)
 
 
+@contextlib.contextmanager
+def under_load() -> Iterator[None]:
+    """One process for each core, that never waits."""
+    with contextlib.ExitStack() as cleanup:
+        for _ in range(os.cpu_count() or 1):
+            spin = ["timeout", str(LIMIT_SECONDS), sys.executable, "-c", "while True: pass"]
+            cleanup.callback(cleanup.enter_context(subprocess.Popen(spin)).terminate)
+        yield
+
+
 def speed(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
     """The sides take turns, so that a change in the machine's pace meets each of them."""
     sides = {"fresh": (ours, ["--fresh", "-n0"]), "default": (ours, [])}
@@ -156,23 +161,13 @@ def scale(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
 
 
 def steadiness(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
-    """The runs of `scale`, and at least half as many cells again under load."""
-    seeds = range(1, math.ceil((flags.copies + 1) / 2) + 1, CROWD)
-    return [*scale(ours, flags), *(run for first in seeds for run in crowd(ours, first))]
-
-
-def crowd(ours: Harness, first_seed: int) -> list[Timed]:
-    """Shuffled runs, all at once. The CPU time and memory shown for each are those of all."""
-    names = {f"crowded-{seed}": seed for seed in range(first_seed, first_seed + CROWD)}
-    if not all(ours.figures_of(name).exists() for name in names):  # the rest would have no load
-        for name in names:
-            ours.figures_of(name).unlink(missing_ok=True)
-
-    def shuffled(name: str) -> Timed:
-        return ours.timed(name, SCENARIO, f"-n{CROWD_WORKERS}", f"--shuffle={names[name]}")
-
-    with ThreadPoolExecutor(CROWD) as pool:
-        return list(pool.map(shuffled, names))
+    """The runs of `scale`, and half as many cells again, shuffled and with the cores contested."""
+    # As if the load came later. Left to choose, a run on a busy machine takes one worker.
+    crowded = [str(SCENARIO), f"-n{(os.cpu_count() or 1) + 1}"]
+    seeds = range(1, math.ceil((flags.copies + 1) / 2) + 1)
+    with under_load():
+        loaded = [ours.timed(f"loaded-{seed}", *crowded, f"--shuffle={seed}") for seed in seeds]
+    return [*scale(ours, flags), *loaded]
 
 
 def observed(cell: CellResult) -> object:
