@@ -11,13 +11,13 @@ from harness.core.vocabulary import Verdict
 from harness.plan.cells import PlannedCell
 from harness.run.own_tests.outcome import OwnTest
 
-_OWN_TEST = pytest.StashKey[OwnTest]()
+OWN_TEST = pytest.StashKey[OwnTest]()
 
 
 def own_test(item: pytest.Item) -> OwnTest:
-    if _OWN_TEST not in item.stash:
-        item.stash[_OWN_TEST] = OwnTest(item.nodeid, platform_of(item))
-    return item.stash[_OWN_TEST]
+    if OWN_TEST not in item.stash:
+        item.stash[OWN_TEST] = OwnTest(item.nodeid, platform_of(item))
+    return item.stash[OWN_TEST]
 
 
 def parameters_of(item: pytest.Item) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def platform_of(item: pytest.Item) -> Platform:
 def is_own_test(item: pytest.Item) -> bool:
     """Whether it has a cluster, and is not a cell's run."""
     fixtures = getattr(item, "fixturenames", ())
-    return "gpu_cell" not in fixtures and ("_gpu_bench" in fixtures or _OWN_TEST in item.stash)
+    return "gpu_cell" not in fixtures and ("_gpu_bench" in fixtures or OWN_TEST in item.stash)
 
 
 def belongs_to(shard: tuple[int, int], item: pytest.Item) -> bool:

@@ -152,6 +152,11 @@ class HarnessSession:
         elif own_tests.is_own_test(item) and own_tests.conclude(item, report, call):
             self._explain(item, test := own_tests.own_test(item), report)
             attach_result(report, call, test.result, environment)
+        if call.when == "teardown":
+            # Items last as long as the run, and these hold a cluster's client and its logs.
+            for key in (CELL_RUN, own_tests.OWN_TEST):
+                if key in item.stash:
+                    del item.stash[key]
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

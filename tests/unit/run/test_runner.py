@@ -75,6 +75,30 @@ def test_with_fresh_no_cell_shares(run, cloud):
     assert steps(cloud) == [["install 25.10.0", "upgrade 25.10.1"], ["install 25.10.0"]]
 
 
+@pytest.mark.parametrize(
+    ("fixture", "work"),
+    [
+        ("gpu_cell", "gpu_cell.run(gpu_cluster, gpu_stack, gpu_probe)"),
+        ("gpu_steps", "list(gpu_steps)"),
+    ],
+)
+def test_a_worker_lets_go_of_each_finished_test(run, pytester, fixture, work):
+    test = f"""
+        import gc, pytest
+        from harness.stack import Installation
+
+        @pytest.mark.gpu_reuse
+        def test_cell({fixture}, gpu_cluster, gpu_stack, gpu_probe):
+            {work}
+            gc.collect()
+            with open("alive", "a") as file:
+                print(sum(type(each) is Installation for each in gc.get_objects()), file=file)
+    """
+    assert [each["verdict"] for each in run(f"{TWO_INSTALLS}, 26.3.1", test=test)] == ["passed"] * 3
+    _, second, third = (pytester.path / "alive").read_text().split()
+    assert third == second
+
+
 def test_no_cell_goes_on_from_one_that_had_no_verdict(run, cloud):
     def after_step(machine):
         if not is_used(machine):
