@@ -35,8 +35,9 @@ _PAUSE_TAGS = ("3.8", "3.10", "3.10.1", "3.10.2")
 # request. The units of containerd and kubelet set the same.
 _ONE_THREAD = "GOMAXPROCS=1"
 _RARE_COLLECTIONS = "GOGC=400"
-# Four times what the API server holds. Nearer to it, Go collects sooner.
-_MEMORY_AIM = "GOMEMLIMIT=500MiB"
+# What the API server takes within a few cells, so a long run needs no more. It holds under a third
+# of that, and nearer to it Go collects sooner.
+_MEMORY_AIM = "GOMEMLIMIT=430MiB"
 
 log = logging.getLogger(__name__)
 
