@@ -6,7 +6,9 @@ import shutil
 import kubernetes.client  # noqa: F401
 import pytest
 
-# pytester forgets what a run imports, and compiled modules cannot be imported twice.
+# pytester forgets what a run imports. Compiled modules cannot be imported twice, and a second
+# copy of the plugin would have other stash keys.
+import harness.plugin.session
 import harness.run.public
 import harness.run.runner  # noqa: F401
 from harness.core.errors import InfrastructureError
