@@ -154,9 +154,10 @@ class HarnessSession:
             attach_result(report, call, test.result, environment)
         if call.when == "teardown":
             # Items last as long as the run, and these hold a cluster's client and its logs.
-            for key in (CELL_RUN, own_tests.OWN_TEST):
-                if key in item.stash:
-                    del item.stash[key]
+            if CELL_RUN in item.stash:
+                del item.stash[CELL_RUN]
+            if own_tests.OWN_TEST in item.stash:
+                del item.stash[own_tests.OWN_TEST]
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
