@@ -32,6 +32,7 @@ class NightCell(Seen):
     nodes: int | None = None
     """Likewise, the platform that its nodes reported."""
     inputs: str | None = None
+    carried_from: str | None = None
     summary: str = ""
     """This and the rest are only for a cell that broke."""
     broke_at: str | None = None
@@ -80,6 +81,15 @@ class Sighting(NamedTuple):
     night: Night
     cell: NightCell
 
+    @property
+    def ran(self) -> str:
+        return self.cell.carried_from or self.night.when
+
+    def only_repeats(self, earlier: "Sighting") -> bool:
+        """It was carried over, and so is no new evidence."""
+        now, was = self.cell, earlier.cell
+        return bool(now.carried_from) and (now.verdict, now.inputs) == (was.verdict, was.inputs)
+
 
 def night_of(run: RunResult, retired: Collection[str] = ()) -> Night:
     """Results that do not say when they began count as this moment's."""
@@ -98,6 +108,7 @@ def night_of(run: RunResult, retired: Collection[str] = ()) -> Night:
         kept.values = None if cell.value_digests is None else place(cell.value_digests)
         kept.nodes = place(platform_facts(cell.platform)) if cell.platform else None
         kept.inputs = cell.inputs and _short(cell.inputs)
+        kept.carried_from = cell.carried_from
         if cell.verdict in BROKEN:
             _add_the_break(kept, cell)
         cells.append(kept)

@@ -59,11 +59,15 @@ class Track:
     sightings: list[Sighting] = field(default_factory=list)
     spells: list[Spell] = field(default_factory=list)
     last_judged: Sighting | None = None
+    nights_judged: int = 0
 
     def add(self, seen: Sighting) -> None:
         self.sightings.append(seen)
         if seen.cell.verdict in NO_VERDICT:
             return
+        if self.last_judged and seen.only_repeats(self.last_judged):
+            return
+        self.nights_judged += 1
         if spell := self.open_spell:
             if seen.cell.verdict in BROKEN:
                 spell.last = seen
@@ -92,10 +96,6 @@ class Track:
 
     def is_in(self, night: Night) -> bool:
         return self.now.night is night and self.now.cell.verdict is not Verdict.SKIPPED
-
-    @property
-    def nights_judged(self) -> int:
-        return sum(each.cell.verdict not in NO_VERDICT for each in self.sightings)
 
     @property
     def flakes(self) -> int:
@@ -164,7 +164,7 @@ def breakage(group: Sequence[Spell]) -> Breakage:
         summary=oldest.last.cell.summary,
         cells=list(dict.fromkeys(spell.last.cell.id for spell in group)),
         since=oldest.first.night.when,
-        last_pass=oldest.last_pass.night.when if oldest.last_pass else None,
+        last_pass=oldest.last_pass.ran if oldest.last_pass else None,
         changes=oldest.broken_by,
         bisect=next(filter(None, (spell.bisect for spell in group)), None),
     )

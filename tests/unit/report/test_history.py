@@ -60,6 +60,24 @@ def test_a_night_with_no_verdict_neither_ends_nor_renews_a_failure(night, cell, 
     )
 
 
+def test_a_carried_pass_is_shown_as_one_and_is_no_further_run(night, cell, device_only):
+    night(cell("flaky"))
+    night(cell(), environment={"kernel": "6.1"})
+    night(cell(carried_from=f"{day(2)}T02:00:00Z"), environment={"kernel": "6.2"})
+    assert f"passed carried over from {day(2)} 02:00 1 of 2 nights" in text_of()
+    marks = re.findall(r'<i class="([^"]+)" title=', Path("history/index.html").read_text())
+    assert marks == ["flaky", "passed", "passed carried"]
+    [breakage] = night(device_only(), environment={"kernel": "6.2"})[1]["breakages"]
+    assert (breakage["last_pass"][:10], breakage["changes"]) == (day(2), ["kernel: 6.1 became 6.2"])
+
+
+def test_a_verdict_carried_from_outside_the_history_counts_with_its_date(night, cell, device_only):
+    night(device_only())
+    assert len(night(cell(carried_from=f"{day(1)}T14:00:00Z"))[1]["fixes"]) == 1
+    status, found = night(device_only(carried_from=f"{day(2)}T14:00:00Z"))
+    assert (status, found["breakages"][0]["last_pass"]) == (1, f"{day(1)}T14:00:00Z")
+
+
 def test_failures_with_one_cause_are_one_entry(night, cell, device_only):
     night(device_only(settings=["a"]), cell(settings=["b"]))
     cells = [device_only(settings=[name]) for name in "ba"]
