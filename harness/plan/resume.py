@@ -50,7 +50,7 @@ def carry_over(plan: Plan, earlier: RunResult) -> Plan:
     if gpu_of(plan.cluster).is_hardware or not plan.cluster.nodes_are_containers:
         log.info("every cell runs: the hosts and their driver have no digest to verify")
         return plan
-    settled = [cell for cell in earlier.cells if cell.verdict is not Verdict.FLAKY]
+    settled = [c for c in earlier.cells if c.verdict is not Verdict.FLAKY and not c.is_unconfirmed]
     began = min(earlier.earlier_starts, default=earlier.started or "an earlier run")
     kept = {
         result.id: result.model_copy(update={"carried_from": result.carried_from or began})

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from harness.core.cluster import Cluster
 from harness.core.errors import HarnessError, InfrastructureError, NoClusterAvailable
 from harness.core.process import scratch_folder
-from harness.core.results import UNJUDGED, CellResult
+from harness.core.results import UNCONFIRMED, UNJUDGED, CellResult
 from harness.core.vocabulary import Verdict
 from harness.core.waits import Deadline
 from harness.plan.cells import PlannedCell
@@ -212,7 +212,7 @@ def settle(first: CellResult, fresh: CellResult) -> CellResult:
 
 
 def _unconfirmed(first: CellResult, why: str) -> CellResult:
-    doubt = f"not confirmed on a fresh cluster, since {why}"
+    doubt = f"{UNCONFIRMED}, since {why}"
     if first.verdict is not Verdict.PASSED:
         return first.model_copy(update={"notes": [*first.notes, doubt]})
     reason = f"It passed on a shared cluster, where a break was expected. That is {doubt}"

@@ -1,6 +1,7 @@
 """The models behind results.json."""
 
 from harness.core.results.cell import (
+    UNCONFIRMED,
     CellResult,
     EvidenceLine,
     Explanation,
@@ -42,6 +43,7 @@ from harness.core.results.run import FAILING, UNJUDGED, RunResult, Shard
 
 __all__ = [
     "FAILING",
+    "UNCONFIRMED",
     "UNJUDGED",
     "Breakage",
     "CellResult",

@@ -19,6 +19,8 @@ from harness.core.results.observations import (
 )
 from harness.core.vocabulary import Verdict
 
+UNCONFIRMED = "not confirmed on a fresh cluster"
+
 
 class EvidenceLine(BaseModel):
     source: str
@@ -172,6 +174,11 @@ class CellResult(BaseModel):
     """When the run began that judged it, if that was not this one."""
     inputs: str | None = None
     """A digest of all that decides the verdict. A resumed run keeps the cell only if it holds."""
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """It failed on a shared cluster, and an earlier cell may be why."""
+        return any(note.startswith(UNCONFIRMED) for note in self.notes)
 
     def checks_that(self, outcome: CheckOutcome) -> list[Check]:
         return [each for each in self.checks if each.outcome == outcome]

@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness.core.results import CellResult
+from harness.core.results import CellResult, RunResult
 from harness.plan.planning import make_plan
 from harness.run.result_files import ResultFiles
+from harness.run.runner import settle
 
 STAND_IN = "{provider: kind, gpu: emulated, stack: stand-in}"
 VERSIONS = ["25.3.2", "25.3.4", "25.10.0", "25.10.1"]
@@ -75,6 +76,15 @@ def test_new_changed_flaky_and_unjudged_cells_run(earlier, since, write):
     assert carried(since()[0]) == [("passed", began), *[("not-run", None)] * 3]
     write("s.yaml", "matrix: {operator: 25.3.2}", "values: {cdi: {enabled: true}}")
     assert carried(since()[0]) == [("not-run", None)]
+
+
+@pytest.mark.parametrize(("afresh", "then"), [("failed", "failed"), ("error", "not-run")])
+def test_a_surprise_is_carried_over_only_once_it_is_confirmed(earlier, since, afresh, then):
+    earlier("failed")
+    old = RunResult.model_validate_json(Path("old/results.json").read_bytes())
+    old.cells = [settle(old.cells[0], CellResult(id=old.cells[0].id, verdict=afresh, axes={}))]
+    Path("old/results.json").write_text(old.model_dump_json(by_alias=True))
+    assert [cell["verdict"] for cell in since()[0]["cells"]] == [then]
 
 
 def test_nothing_is_carried_over_on_a_real_gpu_whose_driver_may_have_changed(earlier, since):
