@@ -1,4 +1,4 @@
-"""Times the matrix, and checks that every way of running it gives the same observations.
+"""Times the matrix, and checks that every way of running it observes what was recorded.
 
 Usage: scripts/in-venv run python benchmarks/matrix.py speed|scale|steadiness OUT [OPTIONS]
 A run that is already in OUT is not repeated, so an interrupted benchmark goes on where it was.
@@ -14,27 +14,22 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from harness.core.results import CellResult, RunResult
+from harness.core.results import CellResult, Pod, RunResult
 
 SCENARIO = Path(__file__).resolve().with_name("matrix.yaml")
 CHECKOUT = SCENARIO.parent.parent
+RECORDING = CHECKOUT / "tests/data/operator-matrix.yaml"
 LIMIT_SECONDS = 3 * 3600
 SAMPLE_SECONDS = 0.5
-SEEN = {
-    "ask",
-    "runtime_class",
-    "started",
-    "gpu_devices",
-    "nvml_library",
-    "nvidia_smi",
-    "gpus_listed",
-}
+HAD = ("gpu_devices", "nvml_library", "nvidia_smi", "gpus_listed")
+SEEN = {"ask", "runtime_class", "started", *HAD}
 
 
 @dataclass(frozen=True)
@@ -72,6 +67,8 @@ class Harness:
             measured = measure([*self.command, "run", *flags], folder.with_suffix(".log"))
             figures.write_text(json.dumps(measured))
         results = RunResult.model_validate_json((folder / "results.json").read_bytes())
+        if results.errors:
+            sys.exit(f"{name} had errors, so its figures do not hold: {'; '.join(results.errors)}")
         seconds, busy, peak_mib = json.loads(figures.read_text())
         run = Timed(name, seconds, busy, peak_mib, results.cells)
         print(run, flush=True)
@@ -153,7 +150,7 @@ def scale(ours: Harness, flags: argparse.Namespace) -> list[Timed]:
     copies = [ours.out / f"copy-{number}.yaml" for number in range(flags.copies)]
     for copy in copies:
         copy.write_text(json.dumps(scenario | {"name": copy.stem}))
-    few, many = ours.timed("default-1", SCENARIO), ours.timed(f"copies-{flags.copies}", *copies)
+    few, many = ours.timed("alone", SCENARIO), ours.timed(f"copies-{flags.copies}", *copies)
     pace = (many.seconds / len(many.cells)) / (few.seconds / len(few.cells))
     memory = many.peak_mib / few.peak_mib
     print(f"{len(many.cells)} cells: {pace:.2f} times the time a cell, {memory:.2f} the memory")
@@ -193,6 +190,37 @@ def agree(first: Timed, *others: Timed) -> bool:
     return not differing
 
 
+def is_as_recorded(cell: CellResult, recording: Sequence[dict[str, Any]]) -> bool:
+    """The recording's node had another number of GPUs, so counts only compare with none."""
+
+    def sights(pods: Iterable[Pod]) -> set[tuple[object, ...]]:
+        return {
+            (p.ask, p.runtime_class, p.started, *(bool(getattr(p, name)) for name in HAD))
+            for p in pods
+        }
+
+    [recorded] = (each for each in recording if each["axes"].items() <= cell.axes.items())
+    pods = (Pod.model_validate(pod | {"node": ""}) for pod in recorded["pods"])
+    return sights(cell.pods) == sights(pods)
+
+
+def are_right(runs: Sequence[Timed]) -> bool:
+    recording = yaml.safe_load(RECORDING.read_bytes())["cells"]
+    wrong = [f"{r.name} {c.id}" for r in runs for c in r.cells if not is_as_recorded(c, recording)]
+    print(f"differing from the recording: {', '.join(wrong) or 'none'}")
+    return not wrong
+
+
+def claim(out: Path, cluster: str) -> None:
+    """Runs of another commit or cluster must not pass for this one's."""
+    head = subprocess.check_output(["git", "-C", CHECKOUT, "rev-parse", "HEAD"], timeout=120)
+    ours, file = f"{cluster} at {head.decode().strip()}", out / "measured.txt"
+    out.mkdir(parents=True, exist_ok=True)
+    if file.exists() and file.read_text() != ours:
+        sys.exit(f"{out} has runs of {file.read_text()}; choose another folder")
+    file.write_text(ours)
+
+
 def main() -> int:
     parts = {part.__name__: part for part in (speed, scale, steadiness)}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -203,10 +231,11 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3, help="speed: runs of each side")
     parser.add_argument("--copies", type=int, default=10, help="scale, steadiness: of the matrix")
     flags = parser.parse_args()
-    flags.out.mkdir(parents=True, exist_ok=True)
+    claim(flags.out, flags.cluster)
     ours = Harness([sys.executable, "-m", "harness"], flags.cluster, flags.out.resolve())
     ours.warm_up("warm-up")
-    return not agree(*parts[flags.part](ours, flags))
+    runs = parts[flags.part](ours, flags)
+    return not all([agree(*runs), are_right(runs)])
 
 
 if __name__ == "__main__":
