@@ -14,22 +14,22 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from harness.core.results import CellResult, Pod, RunResult
+from harness.core.results import CellResult, RunResult
+from tests.recording import OBSERVED_KEYS, differences
 
 SCENARIO = Path(__file__).resolve().with_name("matrix.yaml")
 CHECKOUT = SCENARIO.parent.parent
 RECORDING = CHECKOUT / "tests/data/operator-matrix.yaml"
 LIMIT_SECONDS = 3 * 3600
 SAMPLE_SECONDS = 0.5
-HAD = ("gpu_devices", "nvml_library", "nvidia_smi", "gpus_listed")
-SEEN = {"ask", "runtime_class", "started", *HAD}
+SEEN = {"ask", "runtime_class", "started", *OBSERVED_KEYS}
 
 
 @dataclass(frozen=True)
@@ -191,17 +191,8 @@ def agree(first: Timed, *others: Timed) -> bool:
 
 
 def is_as_recorded(cell: CellResult, recording: Sequence[dict[str, Any]]) -> bool:
-    """The recording's node had another number of GPUs, so counts only compare with none."""
-
-    def sights(pods: Iterable[Pod]) -> set[tuple[object, ...]]:
-        return {
-            (p.ask, p.runtime_class, p.started, *(bool(getattr(p, name)) for name in HAD))
-            for p in pods
-        }
-
-    [recorded] = (each for each in recording if each["axes"].items() <= cell.axes.items())
-    pods = (Pod.model_validate(pod | {"node": ""}) for pod in recorded["pods"])
-    return sights(cell.pods) == sights(pods)
+    [recorded] = (each for each in recording if each["axes"] == cell.axes)
+    return not differences(cell.model_dump(mode="json"), recorded)
 
 
 def are_right(runs: Sequence[Timed]) -> bool:

@@ -14,6 +14,7 @@ import pytest
 from harness.emulation.node import reference
 from tests.doubles.actions_runner import run_action
 from tests.doubles.manual import GUIDES, blocks, follow, run_blocks, write_example_tests
+from tests.recording import differences
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 UV = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
@@ -70,7 +71,6 @@ def test_two_installed_runs_at_once(
     dead_proxy,
     nothing_left,
     observed_cells,
-    differences,
 ):
     from_git = installed(f"git+{repository.as_uri()}", tmp_path / "from git")
     shutil.rmtree(repository)

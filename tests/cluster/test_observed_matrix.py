@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from tests.recording import differences
+
 
 @pytest.mark.full
 def test_pods_see_what_they_saw_under_nvidias_stack(
-    observed_cells, differences, start, tmp_path, nothing_left, pytestconfig
+    observed_cells, start, tmp_path, nothing_left, pytestconfig
 ):
     scenario = tmp_path / "observed.yaml"
     scenario.write_text(json.dumps({"include": [cell["axes"] for cell in observed_cells]}))
